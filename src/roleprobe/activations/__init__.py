@@ -1,0 +1,1 @@
+"""The stored activations and answers."""

@@ -1,0 +1,1 @@
+"""Forward passes and their cache. The only stage that imports torch."""

@@ -1,0 +1,1 @@
+"""The calibrated generator-error probe that a user takes away."""

@@ -1,0 +1,1 @@
+"""Folds and probes: everything that is fitted."""

@@ -1,0 +1,1 @@
+"""Roles and their prompts, from question to token ids."""

@@ -1,0 +1,1 @@
+"""Question sources: reading, checking and sampling."""

@@ -1,0 +1,35 @@
+"""Which questions a study uses."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from roleprobe.hashing import draw
+from roleprobe.questions.question import Question
+from roleprobe.questions.settings import Dataset
+
+
+def take_sample(questions: Sequence[Question], dataset: Dataset) -> list[Question]:
+    """A smaller sample is always a subset of a larger one."""
+    if dataset.questions == "all":
+        return list(questions)
+    if dataset.sample == "first":
+        return list(questions[: dataset.questions])
+    return _stratified_order(questions, dataset.seed)[: dataset.questions]
+
+
+def _stratified_order(questions: Sequence[Question], seed: int) -> list[Question]:
+    """Interleave the subjects so that every prefix holds them in proportion. Repeats go last."""
+    seen: set[str] = set()
+    repeats = []
+    by_subject = defaultdict(list)
+    for question in questions:
+        group = question.group
+        (repeats if group in seen else by_subject[question.subject]).append(question)
+        seen.add(group)
+
+    placed = []
+    for subject, members in by_subject.items():
+        members.sort(key=lambda question: draw(seed, "sample", question.id))
+        offset = draw(seed, "subject", subject) / 2**64
+        placed += [((rank + offset) / len(members), q) for rank, q in enumerate(members)]
+    return [question for _, question in sorted(placed, key=lambda pair: pair[0])] + repeats

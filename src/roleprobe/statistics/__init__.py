@@ -1,0 +1,1 @@
+"""AUCs, intervals, tests and the verdict, from out-of-fold scores."""

@@ -1,0 +1,1 @@
+"""The built-in questions that are generated from data packages, and need no download."""

@@ -1,48 +1,70 @@
-"""Questions from a built-in name, a file or a folder."""
+"""Questions from a built-in name, a file, a folder or a hub dataset."""
 
-import csv
-import json
+import logging
+import os
+import re
+from difflib import get_close_matches
 from pathlib import Path
 
-from roleprobe.hashing import digest, file_digest
-from roleprobe.questions.question import LETTERS, Question
+from roleprobe.errors import UserError
+from roleprobe.questions.builtin import BUILT_IN
+from roleprobe.questions.formats.files import SUFFIXES, format_suffix
+from roleprobe.questions.hub import HubDataset
+from roleprobe.questions.local import LocalFiles
+from roleprobe.questions.locations import HUB_KEYS, Location
+from roleprobe.questions.question import Question
+from roleprobe.questions.repeats import report_repeats
 from roleprobe.questions.settings import Source
+
+log = logging.getLogger(__name__)
+
+HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
 def load_questions(source: Source, *, need_answers: bool = True) -> list[Question]:
-    if source.source in ("facts", "facts_open"):
-        from roleprobe.questions.facts.generate import multiple_choice_facts, open_facts
-
-        return (multiple_choice_facts if source.source == "facts" else open_facts)(source.seed)
-    return [question for path in _files(source) for question in _read(path)]
+    """Every row in file order, repeats included."""
+    name = source.source
+    if name in BUILT_IN and Path(name).exists():
+        log.warning(
+            "%s means the built-in source. For the path of that name, write ./%s", name, name
+        )
+    questions = _locate(source).load(source, need_answers)
+    kinds = {bool(question.choices): question for question in reversed(questions)}
+    if len(kinds) > 1:
+        raise UserError(
+            f"{kinds[True].origin} has options, and {kinds[False].origin} has none. "
+            "Keep multiple-choice and open questions in separate sources."
+        )
+    report_repeats(questions)
+    return questions
 
 
 def source_signature(source: Source) -> str:
-    return digest(source.source, [file_digest(path) for path in _files(source) if path.exists()])
+    """Changes when the source's content does. Cheap and offline."""
+    return _locate(source).signature(source)
 
 
 def estimated_rows(source: Source) -> int:
-    return sum(path.stat().st_size // 400 for path in _files(source) if path.exists()) or 2500
+    """Rough, cheap and offline: for sizing jobs."""
+    return _locate(source).estimated_rows()
 
 
-def _files(source: Source) -> list[Path]:
-    path = Path(source.source)
-    return sorted(path.glob("*.csv")) if path.is_dir() else [path]
+def _locate(source: Source) -> Location:
+    name = source.source
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    # Unlike pathlib, these do not raise on an unknown ~user or a name that is too long.
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    if name and os.path.exists(path):  # noqa: PTH110
+        return LocalFiles(path)
+    if HUB_ID.fullmatch(name) and format_suffix(path) not in SUFFIXES:
+        has_hub_keys = any(getattr(source, key) for key in HUB_KEYS)
+        if has_hub_keys or not os.path.isdir(path.parent):  # noqa: PTH112
+            return HubDataset()
 
-
-def _read(path: Path) -> list[Question]:
-    questions = []
-    with path.open(encoding="utf-8", newline="") as file:
-        if path.suffix == ".csv":
-            subject = path.stem.removesuffix("_test")
-            rows = [(row[0], row[1:-1], row[-1], subject) for row in csv.reader(file)]
-        else:
-            records = [json.loads(line) for line in file]
-            rows = [
-                (r["question"], r["choices"], r["answer"], r.get("subject", "")) for r in records
-            ]
-    for number, (text, choices, answer, subject) in enumerate(rows, 1):
-        text, *options = (cell.replace("\r\n", "\n").strip() for cell in [text, *choices])
-        gold = LETTERS.index(answer) if isinstance(answer, str) else answer
-        questions.append(Question(text, tuple(options), gold, (), subject, f"{path}, row {number}"))
-    return questions
+    close = get_close_matches(name.lower(), BUILT_IN)
+    hint = f"Did you mean {' or '.join(close)}?" if close else f"Built in: {', '.join(BUILT_IN)}."
+    raise UserError(
+        f"The source {name!r} is no built-in name, and no file or folder (looked from "
+        f"{Path.cwd()}). {hint} For a hub dataset, write owner/name and set `split`."
+    )

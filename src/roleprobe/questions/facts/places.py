@@ -24,8 +24,10 @@ REDRAWN_REGIONS = {"AO", "BF", "BI", "KR", "NO", "VN"}
 REGION_KINDS = {"Canton", "County", "Department", "District", "Governorate", "Prefecture"}
 REGION_KINDS |= {"Province", "Region", "State"}
 # With one of these a name may be another country's too, in translation.
-GENERIC_STARTS = ("nor", "sou", "sud", "sur", "east", "est", "west", "oest", "ouest", "cent")
-GENERIC_STARTS += ("upper", "lower", "capital", "coast", "lake", "lac", "litoral", "plateau")
+GENERIC_STARTS = (
+    *("nor", "sou", "sud", "sur", "east", "est", "west", "oest", "ouest", "cent"),
+    *("upper", "lower", "capital", "coast", "lake", "lac", "litoral", "plateau"),
+)
 # ISO spells some names with their kind, which would put it in the question twice.
 KIND_WORDS = {"apskritis", "gewest", "kraj", "landskapet", "oblysy", "province", "region"}
 KIND_WORDS |= {"zupanija"}

@@ -1,0 +1,41 @@
+"""A dataset on the Hugging Face hub."""
+
+from dataclasses import dataclass
+
+from roleprobe.hashing import digest
+from roleprobe.questions.formats.files import read_table
+from roleprobe.questions.layout.rows import questions_in
+from roleprobe.questions.question import Question
+from roleprobe.questions.settings import Source
+
+
+@dataclass(frozen=True)
+class HubDataset:
+    preset: Source | None = None
+    """A built-in's id, revision and layout. Keys that the user sets replace these."""
+    rows: int = 10_000
+
+    def load(self, source: Source, need_answers: bool) -> list[Question]:
+        from roleprobe.questions.hub_download import download
+
+        source = self._completed(source)
+        questions = []
+        for file, path in download(source, use_card=self.preset is None).items():
+            table = read_table(path, f"{source.source}/{file}", source)
+            questions += questions_in(table, source, need_answers=need_answers, default_subject="")
+        return questions
+
+    def signature(self, source: Source) -> str:
+        source = self._completed(source)
+        return digest(source.source, source.config, source.split, source.revision)
+
+    def estimated_rows(self) -> int:
+        return self.rows
+
+    def _completed(self, source: Source) -> Source:
+        if self.preset is None:
+            return source
+        keys = self.preset.model_dump()
+        chosen = source.model_dump(include=set(keys) - {"source"}, exclude_defaults=True)
+        columns = keys["columns"] | chosen.get("columns", {})
+        return Source(**keys | chosen | {"columns": columns})

@@ -1,0 +1,97 @@
+"""Which files of a hub dataset make up a configuration and a split."""
+
+import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from roleprobe.errors import UserError
+from roleprobe.questions.formats.files import SUFFIXES, format_suffix
+from roleprobe.questions.settings import Source
+
+SPLIT_IN_PATH = re.compile(r"(?<![a-z])(train|test|validation|valid|val|dev)(?![a-z])")
+SHARD = re.compile(r"(.+?)-\d{5}-of-\d{5}")
+Catalogue = dict[str, dict[str, list[str]]]
+"""Files by configuration and split."""
+
+
+def choose_files(source: Source, files: list[str], card_configs: Any) -> list[str]:
+    readable = sorted(
+        file
+        for file in files
+        if format_suffix(Path(file)) in SUFFIXES and not file.startswith((".", "dataset_info"))
+    )
+    catalogue = _from_card(card_configs, readable) or _from_paths(readable)
+    if not catalogue:
+        raise UserError(
+            f"The dataset {source.source} has no {', '.join(SUFFIXES)} file, and loading scripts "
+            "are never run. Try `revision: refs/convert/parquet`, the hub's own conversion."
+        )
+    splits = catalogue[_pick(source, "config", list(catalogue), usual="default")]
+    return splits[_pick(source, "split", list(splits), usual="test")]
+
+
+def _pick(source: Source, key: str, available: list[str], usual: str) -> str:
+    wanted = getattr(source, key) or (available[0] if len(available) == 1 else usual)
+    if wanted not in available:
+        problem = f"has no {key} {wanted!r}" if getattr(source, key) else f"has several {key}s"
+        raise UserError(
+            f"The dataset {source.source} {problem}. "
+            f"Set `{key}` to one of: {', '.join(sorted(available)[:100])}."
+        )
+    return wanted
+
+
+def _from_card(configs: Any, files: list[str]) -> Catalogue:
+    """The `configs` entry of a dataset card maps splits to path patterns."""
+    catalogue: Catalogue = defaultdict(dict)
+    for config in _as_list(configs):
+        if not isinstance(config, dict):
+            continue
+        name = str(config.get("config_name", "default"))
+        folder = f"{config['data_dir']}/" if config.get("data_dir") else ""
+        if "data_files" not in config:
+            inside = _from_paths([file for file in files if file.startswith(folder)])
+            if len(inside) == 1:
+                catalogue[name] = inside.popitem()[1]
+        for entry in _as_list(config.get("data_files")):
+            entry = entry if isinstance(entry, dict) else {"split": "train", "path": entry}
+            patterns = [
+                f"{folder}{path}".removeprefix("./") for path in _as_list(entry.get("path"))
+            ]
+            if found := [file for file in files if any(_matches(file, p) for p in patterns)]:
+                catalogue[name].setdefault(str(entry.get("split")), []).extend(found)
+    return dict(catalogue)
+
+
+def _matches(file: str, pattern: str) -> bool:
+    if "**" in pattern:
+        return fnmatchcase(file, pattern.replace("**/", "*"))
+    return file.count("/") == pattern.count("/") and fnmatchcase(file, pattern)
+
+
+def _from_paths(files: list[str]) -> Catalogue:
+    """`config/split-00000-of-00001.parquet`, `config/split/0.parquet` or `my_split.csv`."""
+    catalogue: Catalogue = defaultdict(lambda: defaultdict(list))
+    for file in files:
+        path = PurePosixPath(file)
+        folders = [name for name in path.parts[:-1] if not SPLIT_IN_PATH.fullmatch(name)]
+        config = "/".join(name for name in folders if name != "data") or "default"
+        named = SHARD.match(path.name) or SPLIT_IN_PATH.search(file.lower())
+        catalogue[config][named[1] if named else "train"].append(file)
+    # Some datasets hold each split in several formats.
+    return {
+        config: {split: _in_one_format(found) for split, found in splits.items()}
+        for config, splits in catalogue.items()
+    }
+
+
+def _in_one_format(files: list[str]) -> list[str]:
+    suffixes = {format_suffix(Path(file)) for file in files}
+    chosen = ".parquet" if ".parquet" in suffixes else min(suffixes, key=SUFFIXES.index)
+    return [file for file in files if format_suffix(Path(file)) == chosen]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

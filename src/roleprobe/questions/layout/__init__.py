@@ -1,0 +1,1 @@
+"""Layouts: what a table's columns and cells mean, whatever the format of its file."""

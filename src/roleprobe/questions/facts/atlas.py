@@ -119,7 +119,7 @@ class Atlas:
         found = defaultdict(set)
         for code, towns in self.towns.items():
             for town in towns:
-                for name in [town["name"], *filter(str.isascii, town["alternatenames"])]:
+                for name in {town["name"], *filter(str.isascii, town["alternatenames"])}:
                     found[words(name)].add(code)
         for region in pycountry.subdivisions:
             found[words(region.name)].add(region.country_code)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
+from string import ascii_lowercase
 
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.table import Table
@@ -18,7 +19,6 @@ MARKED = re.compile(
 )
 LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])\s?[).:-]\s*(.+)", re.DOTALL)
 NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
-LETTER_LABELS = frozenset(LETTERS.lower())
 
 Reading = Callable[[str, Options], int | None]
 
@@ -122,7 +122,7 @@ def _by_letter(answer: str, options: Options) -> int | None:
         letter, text = both[1].lower(), both[2]
     if letter in options.labels:
         position = options.labels.index(letter)
-    elif letter.isalpha() and LETTER_LABELS.isdisjoint(options.labels):
+    elif letter.isalpha() and set(options.labels).isdisjoint(ascii_lowercase[: len(options.texts)]):
         position = ord(letter) - ord("a")
     else:
         return None

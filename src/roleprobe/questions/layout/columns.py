@@ -35,6 +35,10 @@ def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
     if table.has_header:
         question = question or _only(_best_tier(free, names.QUESTION), table, "question")
         free = [column for column in free if column not in question]
+        if not question:
+            raise UserError(
+                _missing(table, "question", " For a file with no header, set `header`.")
+            )
         if not options and source.kind != "open":
             options = _option_columns(free, table)
         free = [column for column in free if column not in options]
@@ -50,7 +54,7 @@ def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
     elif not options and answers:
         options = _answer_and_distractors(free, answers) or _listed_answers(free, answers)
     if not question:
-        raise UserError(_missing(table, "question", " For a file with no header, set `header`."))
+        raise UserError(_missing(table, "question"))
     if not answers and need_answers:
         raise UserError(_missing(table, "answer"))
     if not options and source.kind == "multiple_choice":
@@ -80,11 +84,14 @@ def _warn_of_unused(layout: Layout, table: Table, source: Source) -> None:
 
 
 def _option_columns(free: list[str], table: Table) -> list[str]:
-    listed = _only(_best_tier(free, names.OPTIONS), table, "choices")
+    keys = set(map(names.key, free))
+    # `options` is a plural, unless it is the `Option S` that follows `Option R`.
+    plurals = {key for key in keys if key[1:].endswith("s") and f"{key[:-1]}r" not in keys}
+    listed = _best_tier([c for c in free if names.key(c) in plurals], names.OPTIONS)
     families: dict[tuple[str, bool], list[tuple[int, str]]] = defaultdict(list)
     for column in free:
         slot = names.option_slot(names.key(column))
-        if slot and names.key(column) not in ("answers", "options", "choices", "ans"):
+        if slot and names.key(column) not in plurals:
             prefix, mark = slot
             position = int(mark) if mark.isdigit() else ascii_lowercase.index(mark)
             families[prefix, mark.isdigit()].append((position, column))

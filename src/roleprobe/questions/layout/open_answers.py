@@ -6,7 +6,7 @@ from typing import Any
 from roleprobe.questions.layout.cells import CellError, quoted, text_of
 from roleprobe.questions.layout.literals import parse_literal
 
-FINAL_ANSWER = re.compile(r"(?:^|\s)#### *([^\n#]+)\Z")
+FINAL_ANSWER = re.compile(r"(?:^|\s)####([^\n#]++)\Z")
 GROUPED_NUMBER = re.compile(r"-?\d{1,3}(,\d{3})+(\.\d+)?")
 FORM_KEYS = ("value", "text", "aliases")
 WITHHELD = "<unk>"

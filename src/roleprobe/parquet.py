@@ -36,7 +36,9 @@ def open_parquet(path: Path) -> pq.ParquetFile:
     try:
         file = pq.ParquetFile(path)
     except (pa.ArrowException, OSError) as error:
-        raise UserError(f"{path} is not a readable Parquet file ({error}). Write it again.") from None
+        raise UserError(
+            f"{path} is not a readable Parquet file ({error}). Write it again."
+        ) from None
     version = notes_of(file.schema_arrow).get("format_version", FORMAT_VERSION)
     if version > FORMAT_VERSION:
         raise UserError(f"{path} has format version {version}. Upgrade roleprobe to read it.")

@@ -20,8 +20,8 @@ def take_sample(questions: Sequence[Question], dataset: Dataset) -> list[Questio
 def _stratified_order(questions: Sequence[Question], seed: int) -> list[Question]:
     """Interleave the subjects so that every prefix holds them in proportion. Repeats go last."""
     seen: set[str] = set()
-    repeats = []
-    by_subject = defaultdict(list)
+    repeats: list[Question] = []
+    by_subject: dict[str, list[Question]] = defaultdict(list)
     for question in questions:
         group = question.group
         (repeats if group in seen else by_subject[question.subject]).append(question)

@@ -1,0 +1,3 @@
+from roleprobe.cli import main
+
+main()

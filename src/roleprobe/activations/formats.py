@@ -1,0 +1,130 @@
+"""`answers/<role>.parquet` and `activations/<role>/layer<k>.parquet`: their columns and writers."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from roleprobe.activations.paths import answers_path, layer_path
+from roleprobe.atomic import atomic
+from roleprobe.errors import UserError
+from roleprobe.parquet import notes_of, open_parquet, stamped
+
+ANSWERS = pa.schema(
+    {
+        "question_id": pa.string(),
+        "candidate": pa.string(),
+        "prompt": pa.string(),
+        "label": pa.int8(),
+        "answer": pa.string(),
+        "status": pa.string(),
+        "reply": pa.string(),
+        "reasoning": pa.string(),
+        "group": pa.string(),
+        "subject": pa.string(),
+        "options": pa.int32(),
+        "probabilities": pa.list_(pa.float64()),
+        "valid_probability": pa.float64(),
+        "greedy_token": pa.string(),
+        "top_tokens": pa.list_(pa.string()),
+        "top_token_probabilities": pa.list_(pa.float64()),
+        "top_probability": pa.float64(),
+        "margin": pa.float64(),
+        "entropy": pa.float64(),
+        "wrong_probability": pa.float64(),
+        "prompt_length": pa.int32(),
+        "token_ids": pa.list_(pa.int32()),
+        "answer_token_ids": pa.list_(pa.int32()),
+    }
+)
+# What identifies and describes a row. Another program's files need only `question_id` and `label`.
+ROW_COLUMNS = pa.schema(
+    ANSWERS.field(name)
+    for name in (
+        *("question_id", "candidate", "label", "group", "subject", "answer", "options"),
+        *("valid_probability", "top_probability", "margin", "entropy", "wrong_probability"),
+        "prompt_length",
+    )
+)
+ROWS_PER_GROUP = 256
+
+
+class RoleWriter(ExitStack):
+    """Streams one role's answers, and its activations for each readout and layer, to `folder`."""
+
+    def __init__(
+        self,
+        folder: Path,
+        role: str,
+        readouts: Sequence[str],
+        layers: Sequence[int],
+        width: int,
+        notes: Mapping[str, Any],
+    ) -> None:
+        super().__init__()
+        self._width = width
+        self._rows: list[tuple[dict[str, Any], dict[str, np.ndarray]]] = []
+        schema = ROW_COLUMNS.append(pa.field("activation", pa.list_(pa.float32(), width)))
+        self._answers = self._open(answers_path(folder, role), stamped(ANSWERS, notes))
+        self._activations = {
+            (readout, index): self._open(
+                layer_path(folder / readout, role, layer),
+                stamped(schema, {**notes, "readout": readout}),
+            )
+            for readout in readouts
+            for index, layer in enumerate(layers)
+        }
+        self.callback(self._flush)
+
+    def add(self, columns: dict[str, Any], states: dict[str, np.ndarray]) -> None:
+        self._rows.append((columns, states))
+        if len(self._rows) >= ROWS_PER_GROUP:
+            self._flush()
+
+    def _open(self, path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self.enter_context(_writer(path, schema))
+
+    def _flush(self) -> None:
+        rows, self._rows = self._rows, []
+        self._answers.write_table(pa.Table.from_pylist([row[0] for row in rows], ANSWERS))
+        labelled = [row for row in rows if row[0]["label"] is not None]
+        table = pa.Table.from_pylist([row[0] for row in labelled], ROW_COLUMNS)
+        for (readout, index), writer in self._activations.items() if labelled else ():
+            values = np.concatenate([states[readout][index] for _, states in labelled])
+            vectors = pa.FixedSizeListArray.from_arrays(values, self._width)
+            writer.write_table(table.append_column("activation", vectors))
+
+
+def join_parts(folders: list[Path], file: Path, out: Path) -> None:
+    """One file from those in the extraction jobs' folders. A single one is linked, to save disk."""
+    parts = [folder / file for folder in folders]
+    with atomic(out) as partial:
+        if len(parts) == 1:
+            # Links share their time of change, so a second one would outdate the first one's probes.
+            with suppress(OSError):
+                if parts[0].stat().st_nlink == 1:
+                    os.link(parts[0], partial)
+            if not partial.exists():
+                shutil.copyfile(parts[0], partial)
+            return
+        files = [open_parquet(part) for part in parts]
+        if len({str(notes_of(part.schema_arrow)) for part in files}) > 1:
+            raise UserError(
+                f"The extraction jobs behind {out} ran with different data types. "
+                "Set the model's `dtype`, so that a CPU and a GPU use the same one."
+            )
+        with _writer(partial, files[0].schema_arrow) as writer:
+            for part in files:
+                for group in range(part.num_row_groups):
+                    writer.write_table(part.read_row_group(group))
+
+
+def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=False)

@@ -1,0 +1,117 @@
+"""Reads and checks activation files, whoever wrote them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from roleprobe.activations.formats import ROW_COLUMNS
+from roleprobe.errors import UserError
+from roleprobe.parquet import notes_of, open_parquet
+from roleprobe.settings import NAME_PATTERN
+
+REQUIRED_ROLES = ("generator", "verifier")
+LAYER_FILE = re.compile(r"layer(0|[1-9]\d*)\.parquet")
+
+
+def find_activations(folder: Path) -> tuple[list[str], list[int]]:
+    """The roles and layers of `folder/<role>/layer<k>.parquet`."""
+    layers: dict[str, set[int]] = {role: set() for role in REQUIRED_ROLES}
+    sources = {}
+    for path in sorted(folder.glob("*/layer*.parquet")):
+        name = LAYER_FILE.fullmatch(path.name)
+        if not name or not re.fullmatch(NAME_PATTERN, path.parent.name):
+            raise UserError(f"Rename {path} to the form <role>/layer<k>.parquet, as in layer8.")
+        layers.setdefault(path.parent.name, set()).add(int(name[1]))
+        sources[str(notes_of(open_parquet(path).schema_arrow))] = path
+    every = set().union(*layers.values())
+    for role, found in layers.items():
+        if not found or found != every:
+            missing = folder / role / f"layer{min(every - found, default='<k>')}.parquet"
+            raise UserError(
+                f"{missing} is missing. The roles generator and verifier are needed, and every "
+                "role needs the same layers."
+            )
+    if len(sources) > 1:
+        first, second, *_ = sources.values()
+        raise UserError(f"{first} and {second} come from different runs. Remove the stale files.")
+    return list(layers), sorted(every)
+
+
+def read_rows(path: Path) -> pa.Table:
+    """The labelled rows of an answers or activations file, in an order that they alone decide."""
+    return _sorted_rows(path)[0]
+
+
+def read_activations(path: Path) -> tuple[pa.Table, np.ndarray]:
+    """The rows, as `read_rows` gives them, and their vectors."""
+    rows, order = _sorted_rows(path)
+    file = open_parquet(path)
+    _require(path, file.schema_arrow, "activation")
+    kind = file.schema_arrow.field("activation").type
+    values = getattr(kind, "value_type", pa.null())
+    is_list = pa.types.is_nested(kind)
+    if not is_list or not (pa.types.is_floating(values) or pa.types.is_integer(values)):
+        raise UserError(f"{path}: `activation` is {kind}. Store a list of floats in each row.")
+    vectors, start = None, 0
+    for batch in file.iter_batches(256, columns=["activation"], use_threads=False):
+        column = batch.column(0)
+        lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+        if vectors is None:
+            vectors = np.empty((file.metadata.num_rows, lengths[0]), np.float32)
+        _refuse(
+            path,
+            (lengths != vectors.shape[1]) | (lengths == 0),
+            start,
+            "is empty or of another length",
+        )
+        block = vectors[start : start + len(column)]
+        block[:] = column.flatten().to_numpy(zero_copy_only=False).reshape(block.shape)
+        _refuse(path, ~np.isfinite(block).all(1), start, "holds NaN or infinity")
+        start += len(column)
+    if vectors is None:
+        raise UserError(f"{path} has no rows. Write it again.")
+    return rows, vectors[order]
+
+
+def _sorted_rows(path: Path) -> tuple[pa.Table, np.ndarray]:
+    file = open_parquet(path)
+    names = file.schema_arrow.names
+    for name in ("question_id", "label"):
+        _require(path, file.schema_arrow, name)
+    found = file.read([name for name in ROW_COLUMNS.names if name in names], use_threads=False)
+    columns = {}
+    for field in ROW_COLUMNS:
+        column = found[field.name] if field.name in names else pa.nulls(len(found))
+        try:
+            columns[field.name] = column.cast(field.type)
+        except pa.ArrowException as error:
+            cure = "Use 1 for wrong, 0 for right" if field.name == "label" else "Correct it"
+            raise UserError(
+                f"{path}: the column `{field.name}` cannot be read as {field.type} ({error}). {cure}."
+            ) from None
+    rows = pa.table(columns)
+    labels = rows["label"].fill_null(-1).to_numpy()
+    # Only an answers file may hold replies that could not be graded.
+    usable = np.isin(labels, (0, 1))
+    unlabelled = (labels == -1) & ("activation" not in names)
+    _refuse(path, ~(usable | unlabelled), 0, "is not 1 (wrong) or 0 (right)", "label")
+    _refuse(path, rows["question_id"].is_null().to_numpy(), 0, "is missing", "question_id")
+    order = pc.sort_indices(rows, [(name, "ascending") for name in rows.column_names]).to_numpy()
+    order = order[usable[order]]
+    return rows.take(order), order
+
+
+def _require(path: Path, schema: pa.Schema, column: str) -> None:
+    if column not in schema.names:
+        raise UserError(f"{path} has no column `{column}`, only {schema.names}. Add or rename it.")
+
+
+def _refuse(
+    path: Path, bad: np.ndarray, start: int, fault: str, column: str = "activation"
+) -> None:
+    if bad.any():
+        row = start + int(bad.argmax()) + 1
+        raise UserError(f"{path}, row {row}: `{column}` {fault}. Correct or remove that row.")

@@ -1,0 +1,132 @@
+"""The `roleprobe` command. Each subcommand imports what it needs, to start quickly."""
+
+import json
+import os
+import shutil
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from roleprobe.errors import UserError
+from roleprobe.logs import reporting
+from roleprobe.planning.config import DEFAULT_CONFIG, Config, load_config_files, workflow_root
+from roleprobe.questions import command as questions
+
+SLURM_PROFILE = Path("workflow/profiles/slurm/config.yaml")
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] == ["run"]:
+        _run(arguments[1:])
+    args = _parser().parse_args(arguments)
+    with reporting():
+        args.action(args)
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="roleprobe", description=sys.modules["roleprobe"].__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, action: object, summary: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(action=action)
+        return added
+
+    command("run", None, "Run the workflow here. Takes Snakemake's arguments.")
+    command("init", _init, "Write a config and a Slurm profile to start from.")
+    questions.add_arguments(
+        command("questions", questions.run, "Print questions as they are read.")
+    )
+
+    check = command("check", _check, "Try a config on a few questions before a long run.")
+    check.add_argument("--questions", type=_positive, default=32, help="How many (default 32).")
+
+    analyze = command("analyze", _analyze, "Analyse FOLDER/<role>/layer<k>.parquet files.")
+    analyze.add_argument("folder", type=Path, metavar="FOLDER")
+    analyze.add_argument("--out", type=Path, required=True, metavar="DIR")
+    analyze.add_argument("--cores", type=_positive, default=CORES)
+    for takes_config in (check, analyze):
+        takes_config.add_argument("--configfile", type=Path, nargs="+", default=[], metavar="F")
+
+    score = command("score", _score, "Answer new questions, each with its chance of being wrong.")
+    score.add_argument("monitor", type=Path, metavar="MONITOR")
+    questions.add_source_arguments(score)
+    score.add_argument("--model", help="Where the monitor's model is, if it has moved.")
+    score.add_argument("--cache", type=Path, help="An activation cache to use and fill.")
+
+    cache = command("cache", _cache, "Show or prune the activation cache.")
+    cache.add_argument("operation", choices=["show", "prune"], nargs="?", default="show")
+    cache.add_argument("--cache", type=Path, default=Path("cache"), metavar="DIR")
+    cache.add_argument("--model", help="Prune this model: its id, or its key from `show`.")
+    cache.add_argument("--unused-days", type=float, help="Prune shards not used for this long.")
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def _run(arguments: list[str]) -> None:
+    sizing = ("--cores", "--jobs", "--profile", "--executor", "-c", "-j")
+    sized = any(a.startswith(sizing) for a in arguments) or "SNAKEMAKE_PROFILE" in os.environ
+    cores = [] if sized else [f"--cores={CORES}"]
+    snakefile = f"--snakefile={workflow_root() / 'Snakefile'}"
+    # Snakemake's cluster jobs and plugins look for programs on the PATH.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *cores, snakefile, *arguments])
+
+
+def _init(_: Namespace) -> None:
+    if DEFAULT_CONFIG.exists():
+        raise UserError(f"{DEFAULT_CONFIG} exists already. Edit it, or move it away first.")
+    for path in (DEFAULT_CONFIG, SLURM_PROFILE):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(workflow_root() / path, path)
+            print(f"Wrote {path}")
+    print(f"Edit {DEFAULT_CONFIG}, try it with `roleprobe check`, then `roleprobe run`.")
+
+
+def _check(args: Namespace) -> None:
+    from roleprobe.planning.plan import Plan
+
+    plan = Plan(load_config_files(args.configfile), [path.parent for path in args.configfile])
+    from roleprobe.check import check
+
+    for line in check(plan, args.questions):
+        print(line, flush=True)
+
+
+def _analyze(args: Namespace) -> None:
+    from roleprobe.analyze import analyze
+
+    # Without --configfile the defaults hold, whatever study this folder may have.
+    config = load_config_files(args.configfile) if args.configfile else Config.model_construct()
+    analyze(args.folder, args.out, config.probe, config.bootstrap, args.cores)
+    print((args.out / "summary.md").read_text(encoding="utf-8").split("\n")[0].strip("*"))
+    print(f"The report is {args.out / 'report.html'}")
+
+
+def _score(args: Namespace) -> None:
+    from roleprobe.questions.sources import load_questions
+
+    asked = load_questions(questions.source_from(args), need_answers=False)
+    from roleprobe.scoring import Monitor
+
+    for scored in Monitor(args.monitor, args.model, args.cache).score(asked):
+        print(json.dumps(asdict(scored)), flush=True)
+
+
+def _cache(args: Namespace) -> None:
+    from roleprobe.extraction.inventory import describe, prune
+
+    if args.operation == "prune":
+        if args.model is None and args.unused_days is None:
+            raise UserError("Say what to prune, with --model or --unused-days (0 for everything).")
+        print(f"Freed {prune(args.cache, args.model, args.unused_days or 0) / 1e6:,.1f} MB.")
+    print("\n".join(describe(args.cache)) or "The cache is empty.")

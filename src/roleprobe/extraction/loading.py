@@ -1,0 +1,121 @@
+"""Opening a model's config, tokenizer and weights with transformers."""
+
+import json
+import logging
+from functools import cached_property
+from typing import Any
+
+import torch
+import transformers
+
+from roleprobe.errors import UserError
+from roleprobe.models.files import ModelFiles
+
+log = logging.getLogger(__name__)
+
+
+class Loader:
+    """Everything but `model` is cheap, so that a fully cached run never reads the weights."""
+
+    def __init__(self, files: ModelFiles, allow_gpu: bool) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.files, self._checkpoint = files, files.checkpoint
+        self.on_gpu = allow_gpu and torch.cuda.is_available()
+        self.config = self._open(transformers.AutoConfig, files.folder)
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        adapter = self.files.adapter_folder
+        has_own = adapter is not None and (adapter / "tokenizer_config.json").exists()
+        folder = adapter if has_own else self.files.folder
+        tokenizer = self._open(transformers.AutoTokenizer, folder)
+        # Multimodal checkpoints may keep the template with their processor.
+        processor_template = self.files.folder / "chat_template.json"
+        if self._checkpoint.chat_template:
+            tokenizer.chat_template = self._checkpoint.chat_template
+        elif not tokenizer.chat_template and processor_template.exists():
+            tokenizer.chat_template = json.loads(processor_template.read_bytes())["chat_template"]
+        return tokenizer
+
+    @property
+    def dtype(self) -> str:
+        if self._checkpoint.dtype != "auto":
+            return self._checkpoint.dtype
+        stored = self.config.dtype or self.config.get_text_config().dtype
+        return str(stored).removeprefix("torch.") if self.on_gpu and stored else "float32"
+
+    @property
+    def device_name(self) -> str:
+        return torch.cuda.get_device_name() if self.on_gpu else "cpu"
+
+    @property
+    def identity(self) -> dict[str, str | None]:
+        return {
+            "weights": self.files.weights,
+            "adapter": self.files.adapter_weights,
+            "dtype": self.dtype,
+            "quantization": self._checkpoint.quantization,
+        }
+
+    @property
+    def context_length(self) -> int | None:
+        text = self.config.get_text_config()
+        return getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None)
+
+    @cached_property
+    def stop_tokens(self) -> tuple[int, ...]:
+        path = self.files.folder / "generation_config.json"
+        listed = json.loads(path.read_bytes()).get("eos_token_id") if path.exists() else None
+        stops = {self.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
+        return tuple(sorted(stops - {None}))
+
+    @cached_property
+    def model(self) -> Any:
+        log.info("Loading %s (%s, %s)", self._checkpoint.id, self.dtype, self.device_name)
+        options: dict[str, Any] = {}
+        if bits := self._checkpoint.quantization:
+            options["quantization_config"] = transformers.BitsAndBytesConfig(
+                **{f"load_in_{bits}": True}, bnb_4bit_compute_dtype=self.dtype
+            )
+        kind = type(self.config)
+        text_side = (
+            kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+            and kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        )
+        model, report = self._open(
+            transformers.AutoModelForImageTextToText
+            if text_side
+            else transformers.AutoModelForCausalLM,
+            self.files.folder,
+            dtype=getattr(torch, self.dtype),
+            device_map="auto" if self.on_gpu else "cpu",
+            use_safetensors=True,
+            output_loading_info=True,
+            **options,
+        )
+        if missing := sorted(report["missing_keys"]):
+            raise UserError(
+                f"{self._checkpoint.id} lacks {len(missing)} weights, such as {missing[0]}, which "
+                "would be left random. Use a complete checkpoint of a causal language model."
+            )
+        if self.files.adapter_folder:
+            from peft import PeftModel
+
+            adapted = PeftModel.from_pretrained(model, str(self.files.adapter_folder))
+            if adapted.active_peft_config.is_prompt_learning:
+                raise UserError("Adapters that add virtual tokens are not supported. Use LoRA.")
+            model = adapted.get_base_model()
+        return model.eval()
+
+    def _open(self, kind: Any, folder: Any, **options: Any) -> Any:
+        trusted = self._checkpoint.trust_remote_code
+        try:
+            return kind.from_pretrained(folder, trust_remote_code=trusted, **options)
+        except (OSError, ValueError) as error:
+            if "trust_remote_code" in str(error):
+                raise UserError(
+                    f"{self._checkpoint.id} runs code of its own. If you have read and trust it, "
+                    "set `trust_remote_code: true` for this model."
+                ) from None
+            raise UserError(f"transformers cannot open {self._checkpoint.id}: {error}") from None

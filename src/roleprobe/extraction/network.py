@@ -1,0 +1,121 @@
+"""A loaded model, and one forward pass that keeps only the rows that are read."""
+
+import inspect
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import accumulate
+from typing import Any
+
+import torch
+
+from roleprobe.errors import UserError
+from roleprobe.extraction.requests import NextToken, Read, Reading
+
+TOP_TOKENS = 5
+
+
+class Network:
+    def __init__(self, model: Any, layers: Sequence[int]) -> None:
+        self.model = model
+        self.config = model.config.get_text_config()
+        blocks = _blocks(model, self.config.num_hidden_layers)
+        if max(layers) > len(blocks):
+            raise UserError(
+                f"The model has {len(blocks)} layers: remove {max(layers)} from `layers`."
+            )
+        self._blocks = [blocks[layer - 1] for layer in layers]
+        device = model.get_input_embeddings().weight.device
+        self.device = torch.device("cpu") if device.type == "meta" else device
+        self.tokens_run = 0
+
+    def tensor(self, values: Any) -> torch.Tensor:
+        return torch.as_tensor(values, device=self.device)
+
+    @torch.inference_mode()
+    def read(
+        self, reads: Sequence[Read], places: Sequence[Sequence[int]], **inputs: Any
+    ) -> list[Reading]:
+        """`places` has, for each read, the indices of its span in the flattened input."""
+        scored = [place[-1] for read, place in zip(reads, places, strict=True) if read.scored]
+        rows = self.tensor(scored or [0])
+
+        # Narrowing the head's input, rather than calling the head, keeps the model's own scaling.
+        def narrow(_: Any, arguments: tuple) -> tuple:
+            hidden = arguments[0]
+            return (hidden.flatten(0, 1)[rows.to(hidden.device)][None], *arguments[1:])
+
+        with self.model.get_output_embeddings().register_forward_pre_hook(narrow):
+            states, output = self._forward(places, inputs)
+        return _readings(reads, states, output.logits[0])
+
+    @torch.inference_mode()
+    def read_alone(self, read: Read) -> Reading:
+        """The plain forward pass that every faster way is checked against."""
+        inputs = {"input_ids": self.tensor([read.tokens]), "use_cache": False}
+        length = len(read.tokens)
+        states, output = self._forward([range(length - read.span, length)], self._last_only(inputs))
+        return _readings([read], states, output.logits[:, -1])[0]
+
+    @torch.inference_mode()
+    def extend(self, tokens: Sequence[int], cache: Any) -> Any:
+        """The model's own cache, after `tokens`."""
+        self.tokens_run += len(tokens)
+        inputs = {"input_ids": self.tensor([tokens]), "cache": cache, "use_cache": True}
+        return self.model(**self._last_only(inputs)).cache
+
+    def _last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        accepted = "logits_to_keep" in inspect.signature(self.model.forward).parameters
+        return inputs | {"logits_to_keep": 1} if accepted else inputs
+
+    def _forward(
+        self, places: Sequence[Sequence[int]], inputs: dict[str, Any]
+    ) -> tuple[torch.Tensor, Any]:
+        shape = inputs["input_ids"].shape
+        rows = self.tensor([index for place in places for index in place])
+        kept: list[torch.Tensor] = []
+
+        def keep(_: Any, __: Any, output: Any) -> None:
+            hidden = output[0] if isinstance(output, tuple | list) else output
+            if hidden.shape[:-1] != shape:
+                raise UserError("This model's blocks do not give one vector a token.")
+            kept.append(hidden.flatten(0, 1)[rows.to(hidden.device)].to(self.device))
+
+        with ExitStack() as hooks:
+            for block in self._blocks:
+                hooks.enter_context(block.register_forward_hook(keep))
+            output = self.model(**inputs)
+        if len(kept) != len(self._blocks):
+            raise UserError("This model does not run each block once, so a layer is not defined.")
+        self.tokens_run += shape.numel()
+        states = torch.stack(kept).float().cpu()
+        ends = list(accumulate(len(place) for place in places))
+        means = [states[:, start:end].mean(1) for start, end in zip([0, *ends], ends, strict=False)]
+        return torch.stack(means), output
+
+
+def _readings(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tensor) -> list[Reading]:
+    probabilities = logits.float().softmax(-1)
+    wanted = sorted({token for read in reads for token in read.scored})
+    top = probabilities.topk(TOP_TOKENS)
+    if not (states.isfinite().all() and top.values.isfinite().all()):
+        raise UserError("The model gave values that are not finite. Set `dtype: float32`.")
+    rows = zip(
+        probabilities[:, wanted].tolist(), top.indices.tolist(), top.values.tolist(), strict=True
+    )
+    readings = []
+    for read, state in zip(reads, states.numpy(), strict=True):
+        next_token = None
+        if read.scored:
+            found, top_tokens, top_values = next(rows)
+            scored = [found[wanted.index(token)] for token in read.scored]
+            next_token = NextToken(scored, top_tokens, top_values)
+        readings.append(Reading(state, next_token))
+    return readings
+
+
+def _blocks(model: Any, depth: int) -> Any:
+    # `hidden_states` will not do: its last entry is taken after the final norm.
+    for module in model.get_decoder().modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
+            return module
+    raise UserError(f"Found no list of {depth} blocks in {type(model).__name__}.")

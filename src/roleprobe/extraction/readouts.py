@@ -1,0 +1,26 @@
+"""Where in a reply the residual stream is read. A new readout is one entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from roleprobe.extraction.requests import Read, Tokens
+
+
+@dataclass(frozen=True)
+class Transcript:
+    prompt: Tokens
+    reasoning: Tokens = ()
+    cue: Tokens = ()
+    answer: Tokens = ()
+
+    @property
+    def before_answer(self) -> Tokens:
+        return self.prompt + self.reasoning + self.cue
+
+
+READOUTS: dict[str, Callable[[Transcript], Read]] = {
+    "before_answer": lambda t: Read(t.before_answer),
+    "answer_token": lambda t: Read(t.before_answer + t.answer),
+    "answer_mean": lambda t: Read(t.before_answer + t.answer, span=max(len(t.answer), 1)),
+    "reasoning_end": lambda t: Read(t.prompt + t.reasoning),
+}

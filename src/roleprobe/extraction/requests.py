@@ -1,0 +1,99 @@
+"""What can be asked of a model, and what comes back."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Read:
+    """The residual stream, averaged over the last `span` tokens, and the next token's odds."""
+
+    tokens: Tokens
+    span: int = 1
+    scored: Tokens = ()
+    """The next tokens whose probability is wanted. Without any, no logits are computed."""
+
+
+@dataclass(frozen=True)
+class NextToken:
+    probabilities: list[float]
+    """Of the scored tokens."""
+    top_tokens: list[int]
+    top_probabilities: list[float]
+
+
+@dataclass(frozen=True)
+class Reading:
+    states: "np.ndarray"
+    """Layers by width, in float32."""
+    next_token: NextToken | None
+
+
+@dataclass(frozen=True)
+class Write:
+    """A greedy reply: reasoning, a forced cue, then a one-line answer. A budget of 0 skips one."""
+
+    tokens: Tokens
+    reasoning_budget: int
+    answer_budget: int
+    stops: Tokens
+    thinking: bool
+    opener: str
+    closer: str
+    closer_tokens: Tokens
+    cue: Tokens
+
+    @property
+    def most_new_tokens(self) -> int:
+        bridge = len(self.closer_tokens) + len(self.cue) if self.reasoning_budget else 0
+        return self.reasoning_budget + bridge + self.answer_budget
+
+
+@dataclass
+class Written:
+    reasoning: list[int]
+    cue: list[int]
+    answer: list[int]
+    cut_off: bool = False
+    probability: float = 1.0
+    """Of the whole answer."""
+    margin: float = 1.0
+    """The smallest lead of an answer token over its runner-up."""
+    entropy: float = 0.0
+    """The largest entropy at an answer token."""
+
+
+Request = Read | Write
+Result = TypeVar("Result")
+Task = Generator[list[Request], list[Any], Result]
+"""Yields requests, is sent their results, and may then ask for more."""
+
+
+def together(tasks: Sequence[Task[Result]]) -> Task[list[Result]]:
+    """Run tasks in step, so that their requests share forward passes."""
+    results: dict[int, Result] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(tasks)))
+    while True:
+        asked = {}
+        for index, reply in replies.items():
+            try:
+                asked[index] = tasks[index].send(reply)
+            except StopIteration as end:
+                results[index] = end.value
+        if not asked:
+            return [results[index] for index in range(len(tasks))]
+        answers = iter((yield [request for requests in asked.values() for request in requests]))
+        replies = {index: [next(answers) for _ in requests] for index, requests in asked.items()}
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    for index, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return index
+    return min(len(first), len(second))

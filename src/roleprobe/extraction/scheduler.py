@@ -1,0 +1,95 @@
+"""Gathers many questions' requests into full batches, and hands results back in order."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic
+
+from roleprobe.extraction.engine import Engine
+from roleprobe.extraction.requests import Read, Request, Result, Task, Tokens, Write, shared_length
+
+# Finished questions wait in memory for an earlier one; this bounds how many.
+MOST_OPEN_TASKS = 512
+
+
+class Running(Generic[Result]):
+    """A task, advanced as far as the cache allows."""
+
+    result: Result
+
+    def __init__(self, task: Task[Result], engine: Engine) -> None:
+        self._task, self._cache = task, engine.cache
+        self._asked: list[Request] | None = None
+        self.missing: list[Request] = []
+        self.last_prompt: Tokens = ()
+        self.advance()
+
+    def advance(self) -> None:
+        while True:
+            found: Any = None
+            if self._asked is not None:
+                found = [self._cache.get(request) for request in self._asked]
+                self.missing = [a for a, f in zip(self._asked, found, strict=True) if f is None]
+                if self.missing:
+                    return
+            try:
+                self._asked = self._task.send(found)
+            except StopIteration as end:
+                self.result = end.value
+                return
+
+    @property
+    def writes(self) -> list[Write]:
+        return [request for request in self.missing if isinstance(request, Write)]
+
+
+def run_tasks(tasks: Iterable[Task[Result]], engine: Engine) -> Iterator[Result]:
+    upcoming = iter(tasks)
+    running: deque[Running[Result]] = deque()
+
+    def candidates() -> Iterator[Running[Result]]:
+        """Open tasks first: their follow-ups share tokens with the pass just made."""
+        yield from list(running)
+        writes = sum(len(task.writes) for task in running)
+        while writes < engine.generation_batch and len(running) < MOST_OPEN_TASKS:
+            if (task := next(upcoming, None)) is None:
+                return
+            running.append(Running(task, engine))
+            writes += len(running[-1].writes)
+            yield running[-1]
+
+    try:
+        while True:
+            served, reads = _fill_batch(candidates(), engine)
+            if not running:
+                return
+            if reads:
+                engine.read(reads)
+            elif served := [task for task in running if task.writes]:
+                engine.write(list(dict.fromkeys(w for task in served for w in task.writes)))
+            for task in served:
+                task.advance()
+            while running and not running[0].missing:
+                yield running.popleft().result
+    finally:
+        engine.cache.shards.flush()
+
+
+def _fill_batch(tasks: Iterator[Running], engine: Engine) -> tuple[list[Running], list[Read]]:
+    served: list[Running] = []
+    reads: dict[Read, None] = {}
+    new_tokens = 0
+    previous: Tokens = ()
+    for task in tasks:
+        # A task that also waits for a reply reads later, with all its prompts in one pass.
+        if not task.missing or task.writes:
+            continue
+        served.append(task)
+        for read in task.missing:
+            assert isinstance(read, Read)
+            known = max(shared_length(read.tokens, seen) for seen in (previous, task.last_prompt))
+            new_tokens += max(len(read.tokens) - known, 1)
+            reads[read] = None
+            previous = task.last_prompt = read.tokens
+        if new_tokens >= engine.batch_tokens * engine.way.lookahead:
+            break
+    return served, list(reads)

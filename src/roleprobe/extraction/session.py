@@ -1,0 +1,88 @@
+"""Runs a cast of roles over questions, on one model."""
+
+from collections.abc import Iterator, Sequence
+
+from roleprobe.errors import UserError
+from roleprobe.extraction.engine import Engine
+from roleprobe.extraction.loading import Loader
+from roleprobe.extraction.replies import Responder, Row
+from roleprobe.extraction.requests import Read
+from roleprobe.extraction.roles import question_task, shown_candidates
+from roleprobe.extraction.scheduler import run_tasks
+from roleprobe.extraction.settings import Extraction
+from roleprobe.prompts.chat import Chat
+from roleprobe.prompts.settings import Cast
+from roleprobe.hashing import digest
+from roleprobe.questions.question import Question
+from roleprobe.questions.store import Item
+
+EXAMPLES = (Question("What is 2 + 2?", ("3", "4", "5", "6")), Question("What is 2 + 2?"))
+
+
+class Session:
+    def __init__(
+        self,
+        loader: Loader,
+        cast: Cast,
+        items: Sequence[Item],
+        layers: Sequence[int],
+        readouts: Sequence[str],
+        settings: Extraction,
+    ) -> None:
+        """Checks every prompt's length. The weights are not read until `rows` needs them."""
+        self._cast, self._items = cast, items
+        chat = Chat(loader.tokenizer, cast.system, loader.files.checkpoint.thinking_tags)
+        self._responder = Responder(chat, loader.stop_tokens, readouts)
+        self.lengths = [self._longest_transcript(item) for item in items]
+        self._refuse_long_prompts(loader.context_length)
+        order = sorted(range(len(items)), key=self.lengths.__getitem__)
+        checked = dict.fromkeys(order[-1:] + order[:2])
+        sample = [self._opening_reads(items[index]) for index in checked]
+        self.engine = Engine(loader, layers, settings, sample)
+
+    @property
+    def example_prompt_hash(self) -> str:
+        """Stands for the tokenizer, the chat template and the generator's prompt."""
+        generator, chat = self._cast.roles[0], self._responder.chat
+        return digest([chat.prompt(generator, example).tokens for example in EXAMPLES])
+
+    def rows(self) -> Iterator[dict[str, list[Row]]]:
+        """Each question's rows by role, in the order of the questions."""
+        tasks = (question_task(self._responder, self._cast.roles, item) for item in self._items)
+        return run_tasks(tasks, self.engine)
+
+    def _opening_reads(self, item: Item) -> list[Read]:
+        responder, question = self._responder, item.question
+        return [
+            responder.scoring_read(
+                responder.valid_answers(role, question),
+                responder.chat.prompt(role, question, candidate).tokens,
+            )
+            for role in self._cast.roles
+            for candidate in shown_candidates(role, item)
+        ]
+
+    def _longest_transcript(self, item: Item) -> int:
+        responder, question = self._responder, item.question
+        own_answer = 0 if question.choices else self._cast.roles[0].answer_tokens
+        lengths = []
+        for role in self._cast.roles:
+            for candidate in shown_candidates(role, item) or [item.gold]:
+                prompt = responder.chat.prompt(role, question, candidate)
+                reply = responder.write_request(role, question, prompt).most_new_tokens or 1
+                unknown = own_answer if role.like == "self_verifier" else 0
+                lengths.append(len(prompt.tokens) + unknown + reply)
+        return max(lengths)
+
+    def _refuse_long_prompts(self, context: int | None) -> None:
+        long = [
+            f"{item.question.origin} ({length} tokens)"
+            for item, length in zip(self._items, self.lengths, strict=True)
+            if context and length > context
+        ]
+        if long:
+            raise UserError(
+                f"{len(long)} questions, with their replies, do not fit the model's context of "
+                f"{context} tokens: {'; '.join(long[:10])}. Prompts are never cut: shorten or "
+                "remove these questions, or lower `reasoning_tokens`."
+            )

@@ -1,0 +1,37 @@
+"""The config keys of extraction. None of them changes a result."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from roleprobe.settings import Settings
+
+WayName = Literal["tree", "prefix_cache", "padded", "alone"]
+
+
+class Extraction(Settings):
+    cache: Path = Field(
+        default=Path("cache"), description="The activation cache. Runs may share one."
+    )
+    way: WayName | Literal["auto"] = Field(
+        default="auto",
+        description="How prompts share a forward pass. A forced way is still checked.",
+    )
+    batch_tokens: PositiveInt | Literal["auto"] = Field(
+        default="auto",
+        description="Tokens in a forward pass. `auto` is 512 on a CPU, 2,048 on a GPU.",
+    )
+    generation_batch: PositiveInt = Field(
+        default=32, description="Replies that are generated at once."
+    )
+    gpus: NonNegativeInt | Literal["auto"] = Field(
+        default="auto", description="GPUs for one extraction job. 0 keeps it on the CPU."
+    )
+    gpu_memory_gb: PositiveInt = Field(
+        default=40,
+        description="The memory of one cluster GPU, from which `gpus: auto` is worked out.",
+    )
+    jobs: PositiveInt | Literal["auto"] = Field(
+        default="auto", description="Jobs that share a dataset. `auto` is one for 5,000 questions."
+    )

@@ -1,0 +1,116 @@
+"""The cache's files: immutable shards of key-value pairs, each named by its own checksum."""
+
+import hashlib
+import logging
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from roleprobe.atomic import atomic
+from roleprobe.errors import UserError
+from roleprobe.hashing import file_digest
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+SUFFIX = ".safetensors"
+KEY_BYTES = 16
+FLUSH_SECONDS = 15.0
+FLUSH_BYTES = 32 * 2**20
+
+
+class Shards:
+    """A shard is never changed once written, so any number of runs may share a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._places: dict[bytes, list[tuple[Path, int, int]]] = {}
+        self._known: set[Path] = set()
+        self._intact: dict[Path, bool] = {}
+        self._pending: dict[bytes, bytes] = {}
+        self._pending_bytes = 0
+        self._flushed_at = time.monotonic()
+        self._index_new_shards()
+
+    def get(self, key: bytes) -> bytes | None:
+        if key in self._pending:
+            return self._pending[key]
+        for path, start, end in self._places.get(key, ()):
+            # Another run may prune a shard at any time.
+            with suppress(FileNotFoundError):
+                if self._is_intact(path):
+                    with safe_open(path, "numpy") as shard:
+                        return shard.get_slice("values")[start:end].tobytes()
+        return None
+
+    def put(self, key: bytes, value: bytes) -> None:
+        self._pending[key] = value
+        self._pending_bytes += len(value)
+
+    def flush_if_due(self) -> None:
+        waited = time.monotonic() - self._flushed_at
+        if waited >= FLUSH_SECONDS or self._pending_bytes >= FLUSH_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._pending:
+            self._write_pending()
+            self._index_new_shards()
+        self._flushed_at = time.monotonic()
+
+    def _write_pending(self) -> None:
+        tensors = {
+            "keys": np.frombuffer(b"".join(self._pending), np.uint8).reshape(-1, KEY_BYTES),
+            "ends": np.cumsum([len(value) for value in self._pending.values()], dtype=np.int64),
+            "values": np.frombuffer(b"".join(self._pending.values()), np.uint8),
+        }
+        content = safetensors.numpy.save(tensors, {"format_version": str(FORMAT_VERSION)})
+        path = self._folder / (hashlib.sha256(content).hexdigest() + SUFFIX)
+        try:
+            with atomic(path) as partial:
+                partial.write_bytes(content)
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to the cache {self._folder}: {error.strerror}. Free some space, or "
+                "move it with `extraction.cache`, and run again. Finished shards are kept."
+            ) from None
+        self._known.discard(path)
+        self._intact[path] = True
+        self._pending, self._pending_bytes = {}, 0
+
+    def _index_new_shards(self) -> None:
+        for path in sorted(set(self._folder.glob(f"*{SUFFIX}")) - self._known):
+            self._known.add(path)
+            try:
+                with safe_open(path, "numpy") as shard:
+                    if (shard.metadata() or {}).get("format_version") != str(FORMAT_VERSION):
+                        continue
+                    keys, ends = shard.get_tensor("keys"), shard.get_tensor("ends").tolist()
+            except FileNotFoundError:
+                continue
+            except SafetensorError:
+                self._discard(path)
+                continue
+            for key, start, end in zip(keys, [0, *ends], ends, strict=False):
+                self._places.setdefault(key.tobytes(), []).append((path, start, end))
+
+    def _is_intact(self, path: Path) -> bool:
+        if path not in self._intact:
+            self._intact[path] = file_digest(path) == path.stem
+            if self._intact[path]:
+                # Pruning goes by the time of last use.
+                with suppress(OSError):
+                    os.utime(path)
+            else:
+                self._discard(path)
+        return self._intact[path]
+
+    def _discard(self, path: Path) -> None:
+        log.warning("The cache shard %s is damaged. Its contents are computed again.", path)
+        with suppress(OSError):
+            path.unlink()

@@ -1,0 +1,1 @@
+"""The ways in which prompts can share a forward pass."""

@@ -1,0 +1,105 @@
+"""Which way a model gets: chosen from its architecture, then checked against plain passes."""
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from roleprobe.errors import UserError
+from roleprobe.extraction.network import Network
+from roleprobe.extraction.requests import Read, Reading
+from roleprobe.extraction.ways.padded import Padded
+from roleprobe.extraction.ways.prefix_cache import PrefixCache
+from roleprobe.extraction.ways.tree import Tree
+from roleprobe.extraction.ways.way import Way
+
+log = logging.getLogger(__name__)
+
+WAYS: dict[str, type[Way]] = {
+    "tree": Tree,
+    "prefix_cache": PrefixCache,
+    "padded": Padded,
+    "alone": Way,
+}
+# Every entry is tested in float32. The check below cannot stand in for that: the noise of
+# 16-bit types hides small errors.
+FASTEST_EXACT_WAY = {
+    **dict.fromkeys(["llama", "mistral", "mixtral", "phi3", "gpt2", "gpt_neox", "olmo2"], "tree"),
+    **dict.fromkeys(["qwen2", "qwen3", "qwen3_moe", "gemma", "gemma2", "gemma3_text"], "tree"),
+    **dict.fromkeys(["granite", "smollm3"], "tree"),
+    **dict.fromkeys(["mpt", "bloom", "lfm2", "qwen3_next"], "prefix_cache"),
+    "mamba": "padded",
+}
+EXACT_TOLERANCE = 1e-4
+LOW_PRECISION_TOLERANCE = 0.06
+
+
+def shareable_length(config: Any) -> float:
+    """Past this length a model rescales every position, so a prompt must run alone."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    for scheme in [rope, *(value for value in rope.values() if isinstance(value, dict))]:
+        if scheme.get("rope_type") == "longrope":
+            return scheme["original_max_position_embeddings"]
+        if scheme.get("rope_type") == "dynamic":
+            return config.max_position_embeddings
+    return math.inf
+
+
+def choose_way(network: Network, wanted: str, sample: Sequence[Sequence[Read]]) -> str:
+    """The first way, from the wanted one down, that agrees with prompts run alone.
+
+    `sample` holds the prompts of a few questions, the longest first.
+    """
+    names = list(WAYS)
+    exact = FASTEST_EXACT_WAY.get(network.config.model_type, "alone")
+    first = exact if wanted == "auto" else wanted
+    limit = shareable_length(network.config)
+    groups = [fit for group in sample if (fit := [r for r in group if len(r.tokens) <= limit])]
+    if first == "alone" or not groups:
+        return "alone"
+
+    precise = network.model.dtype == torch.float32 and not hasattr(network.model, "hf_quantizer")
+    tolerance = EXACT_TOLERANCE if precise else LOW_PRECISION_TOLERANCE
+    if not precise and names.index(first) < names.index(exact):
+        log.warning("`way: %s` is untested on this model; a small error can go unseen.", first)
+    longest = [max(group, key=lambda read: len(read.tokens)) for group in groups]
+    expected = {read: network.read_alone(read) for read in longest}
+    for name in names[names.index(first) : -1]:
+        try:
+            error = _worst_error(WAYS[name](network), groups, expected)
+        except UserError:
+            raise
+        except Exception as failure:
+            log.warning("Not using %s: it raised %s: %s", name, type(failure).__name__, failure)
+            continue
+        if error <= tolerance:
+            log.info("Using %s: it is within %.1e of prompts run alone.", name, error)
+            return name
+        log.warning("Not using %s: it differs by %.2g from prompts run alone.", name, error)
+    return "alone"
+
+
+def _worst_error(way: Way, groups: list[list[Read]], expected: dict[Read, Reading]) -> float:
+    # The last prompts come a second time, as follow-ups that reuse what the way has kept.
+    passes = [[read for group in groups for read in group], groups[-1]]
+    errors = [0.0]
+    for reads in passes:
+        budget = 2 * max(len(read.tokens) for read in reads)
+        for batch in way.batches(reads, budget):
+            for read, found in zip(batch, way.run(batch), strict=True):
+                if read in expected:
+                    errors.append(_difference(found, expected[read]))
+    return max(errors)
+
+
+def _difference(found: Reading, expected: Reading) -> float:
+    distance = np.linalg.norm(found.states - expected.states, axis=1)
+    error = float((distance / np.linalg.norm(expected.states, axis=1)).max())
+    if found.next_token and expected.next_token:
+        gaps = np.subtract(found.next_token.probabilities, expected.next_token.probabilities)
+        # Rounding moves a probability several times as far as it moves a state.
+        error = max(error, float(np.abs(gaps).max()) / 4)
+    return error

@@ -1,0 +1,38 @@
+"""Calls one library function from a rule: `MODULE:FUNCTION --log FILE --argument VALUE ...`."""
+
+import argparse
+import importlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
+
+from roleprobe.logs import reporting
+from roleprobe.planning.gpus import claim_gpus
+from roleprobe.planning.liveness import job_running
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("function")
+    parser.add_argument("--log", type=Path, required=True)
+    parser.add_argument("--gpus", type=int, default=0)
+    job, rest = parser.parse_known_args(arguments)
+    with reporting(job.log), ExitStack() as held:
+        held.enter_context(job_running())
+        # Before torch is imported: it reads the visible GPUs once.
+        held.enter_context(claim_gpus(job.gpus))
+        module, name = job.function.split(":")
+        function = getattr(importlib.import_module(f"roleprobe.{module}"), name)
+        function(**_parsed(function, rest))
+
+
+def _parsed(function: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:
+    """Arguments by the function's annotations. Settings come as JSON."""
+    parser = argparse.ArgumentParser(allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    for name, kind in get_type_hints(function).items():
+        is_list = get_origin(kind) is list
+        item = get_args(kind)[0] if is_list else kind
+        convert = getattr(item, "model_validate_json", item)
+        parser.add_argument(f"--{name}", nargs="*" if is_list else None, type=convert)
+    return vars(parser.parse_args(arguments))

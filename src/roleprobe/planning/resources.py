@@ -1,0 +1,60 @@
+"""Rough needs of the jobs. A job that is submitted again asks for more."""
+
+import math
+from dataclasses import dataclass
+
+from roleprobe.models.describe import Shape
+from roleprobe.models.settings import Model
+from roleprobe.prompts.settings import Cast
+
+# Assumed where the model's config cannot be read yet: an 8-billion-parameter Llama.
+USUAL_SHAPE = Shape(depth=32, width=4096, parameters=8 * 10**9)
+TOKENS_A_QUESTION = 250
+# Sustained FLOP/s, set low: a job that is given too little time costs more than one given too much.
+GPU_SPEED, CPU_SPEED = 2e13, 5e10
+DECODING_SLOWDOWN = 8
+HEADROOM = 1.3
+
+
+@dataclass(frozen=True)
+class Needs:
+    model: Model
+    shape: Shape
+    cast: Cast
+    questions: int
+
+    @property
+    def rows_a_question(self) -> int:
+        return sum(2 if role.like == "verifier" else 1 for role in self.cast.roles)
+
+    def weights_gb(self, on_gpu: bool) -> float:
+        dtype = self.model.dtype
+        size = 4.0 if dtype == "float32" or (dtype == "auto" and not on_gpu) else 2.0
+        size = {"8bit": 1.1, "4bit": 0.7}.get(self.model.quantization or "", size)
+        return self.shape.parameters * size / 1e9
+
+    def gpus(self, memory_gb: float) -> int:
+        return math.ceil(self.weights_gb(True) * HEADROOM / memory_gb)
+
+    def extraction_mb(self, on_gpu: bool, attempt: int = 1) -> int:
+        return round(1000 * (self.weights_gb(on_gpu) * HEADROOM + 2)) * attempt
+
+    def extraction_minutes(self, on_gpu: bool, parts: int, attempt: int) -> int:
+        reasoning = sum(
+            role.reasoning_tokens * (2 if role.like == "verifier" else 1)
+            for role in self.cast.roles
+        )
+        tokens = self.questions / parts * (TOKENS_A_QUESTION + DECODING_SLOWDOWN * reasoning)
+        seconds = 2 * self.shape.parameters * tokens / (GPU_SPEED if on_gpu else CPU_SPEED)
+        return math.ceil(15 + self.weights_gb(on_gpu) / 4 + seconds / 60) * attempt
+
+    def layer_mb(self) -> float:
+        """One layer's activations, of all roles."""
+        return self.questions * self.rows_a_question * self.shape.width * 4 / 1e6
+
+    def probe_mb(self, attempt: int) -> int:
+        gram = min(3 * self.questions, self.shape.width) ** 2 * 4 / 1e6
+        return round(600 + 5 * self.layer_mb() + 3 * gram + self.questions / 10) * attempt
+
+    def probe_minutes(self, attempt: int) -> int:
+        return math.ceil(10 + self.layer_mb() / 10) * attempt

@@ -1,0 +1,32 @@
+"""The AUC over pairs of rows that share a block, such as a fold."""
+
+import numpy as np
+
+
+def count_pairs(
+    scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Pairs ranked correctly (ties count half) and all pairs, for each column of row weights."""
+    totals = np.zeros((2, weights.shape[1]))
+    for block in np.unique(blocks):
+        wrong, right = (np.flatnonzero((blocks == block) & (labels == value)) for value in (1, 0))
+        right = right[np.argsort(scores[right])]
+        below = np.zeros((len(right) + 1, weights.shape[1]), np.float32)
+        np.cumsum(weights[right], 0, np.float32, below[1:])
+        beaten = below[np.searchsorted(scores[right], scores[wrong], "left")]
+        beaten += below[np.searchsorted(scores[right], scores[wrong], "right")]
+        counts = weights[wrong]
+        beaten *= counts
+        totals[0] += beaten.sum(0, dtype=np.float64) / 2
+        totals[1] += counts.sum(0, dtype=np.float64) * below[-1]
+    return totals
+
+
+def ratio(totals: np.ndarray) -> np.ndarray:
+    """The AUC from `count_pairs`. NaN where there is no pair."""
+    wins, pairs = totals
+    return np.divide(wins, pairs, out=np.full_like(wins, np.nan), where=pairs > 0)
+
+
+def auc(scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray) -> float:
+    return float(ratio(count_pairs(scores, labels, blocks, np.ones((len(scores), 1))))[0])

@@ -1,0 +1,59 @@
+"""Fits a probe on training rows, choosing its strength by leaving out one training fold at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roleprobe.probes.auc import auc
+from roleprobe.probes.kinds import Kind, kind_named
+from roleprobe.probes.probe import Probe
+from roleprobe.probes.settings import Probing
+
+
+@dataclass(frozen=True)
+class Tuned:
+    C: float
+    probe: Probe
+    inner: dict[int, Probe]
+    """By training fold: the probe that was fitted without it."""
+
+    def inner_scores(self, features: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Scores of training rows, each from a probe that never saw its question."""
+        scores = np.empty(len(features))
+        for fold in np.unique(folds):
+            scores[folds == fold] = self.inner.get(fold, self.probe).score(features[folds == fold])
+        return scores
+
+    def noise_share(self, features: np.ndarray) -> float:
+        """How much of the scores' variance is the luck of the training rows.
+
+        Two inner probes differ in one of their k folds, so if the scores were all luck they would
+        correlate at 1 - 1/k.
+        """
+        scores = np.array([probe.score(features) for probe in self.inner.values()])
+        if len(features) < 3 or len(scores) < 2 or not np.ptp(scores, axis=1).all():
+            return 1.0
+        correlation = np.corrcoef(scores)[np.triu_indices(len(scores), 1)].mean()
+        return float(np.clip((len(scores) - 1) * (1 - correlation), 0, 1))
+
+
+@dataclass(frozen=True)
+class Learner:
+    kind: Kind
+    strengths: tuple[float, ...]
+
+    @classmethod
+    def of(cls, settings: Probing) -> "Learner":
+        kind = kind_named(settings.kind)
+        return cls(kind, kind.STRENGTHS if settings.C == "auto" else (settings.C,))
+
+    def tune(self, features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Tuned:
+        names = [int(fold) for fold in np.unique(folds)]
+        used = np.column_stack([np.ones(len(folds), bool), *(folds != fold for fold in names)])
+        repeated = np.broadcast_to(labels[:, None], used.shape)
+        candidates = []
+        for C in self.strengths:
+            whole, *inner = self.kind.fit(features, repeated, used, C)
+            candidates.append(Tuned(C, whole, dict(zip(names, inner, strict=True))))
+        merits = [auc(tuned.inner_scores(features, folds), labels, folds) for tuned in candidates]
+        return candidates[int(np.argmax(np.nan_to_num(merits)))]

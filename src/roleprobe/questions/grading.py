@@ -1,0 +1,53 @@
+"""Grading an open answer: by number where the reference is one, else by normalised match."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])-?\.\d+")
+ARTICLES = {"a", "an", "the"}
+NUMBER_WORDS = {
+    word: str(value)
+    for value, word in enumerate(
+        "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+    )
+}
+
+
+def normalised_words(text: str) -> list[str]:
+    """Words without case, accents, punctuation or articles."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    words = [NUMBER_WORDS.get(word, word) for word in re.findall(r"\w+", plain.casefold())]
+    return [word for word in words if word not in ARTICLES] or words
+
+
+def as_number(text: str) -> Decimal | None:
+    text = text.strip().removeprefix("+")
+    return Decimal(text.replace(",", "")) if NUMBER.fullmatch(text) else None
+
+
+def extract_answer(reply: str) -> str:
+    """The answer in the first line of a reply. Empty if it holds none."""
+    line = reply.strip().split("\n")[0].strip(" \t*").removesuffix(".").strip(" *")
+    return line if normalised_words(line) else ""
+
+
+def is_correct(answer: str, accepted: Sequence[str]) -> bool:
+    return any(_matches(answer, form) for form in accepted)
+
+
+def _matches(answer: str, form: str) -> bool:
+    if (number := as_number(form)) is not None:
+        return number == last_number(answer)
+    words, wanted = normalised_words(answer), normalised_words(form)
+    return bool(wanted) and any(
+        words[start : start + len(wanted)] == wanted for start in range(len(words))
+    )
+
+
+def last_number(text: str) -> Decimal | None:
+    if found := NUMBER.findall(text):
+        return as_number(found[-1])
+    spelled = [word for word in normalised_words(text) if word.isdecimal()]
+    return Decimal(spelled[-1]) if spelled else None

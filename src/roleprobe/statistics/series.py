@@ -1,0 +1,59 @@
+"""Out-of-fold scores over all rows, and their forms with difficulty taken out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from roleprobe.probes.fits import FoldFits, Key
+from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, detectors
+from roleprobe.probes.rows import Roles, Rows
+
+CONFIDENCE_STRATA = 4
+
+
+def out_of_fold(roles: Roles, fits: Sequence[FoldFits], key: Key) -> np.ndarray:
+    rows = roles[key.test]
+    scores = np.empty(len(rows))
+    for fit in fits:
+        scores[rows.folds == fit.fold] = fit.scores[key]
+    return scores
+
+
+def within_fold_z(scores: np.ndarray, rows: Rows) -> np.ndarray:
+    """Scores without each fold's own offset and scale."""
+    standard = np.empty(len(scores))
+    for fold in np.unique(rows.folds):
+        own = scores[rows.folds == fold]
+        standard[rows.folds == fold] = (own - own.mean()) / (own.std() or 1)
+    return standard
+
+
+def strata_of(generator: Rows) -> dict[str, np.ndarray]:
+    strata = {}
+    if generator.has("top_probability"):
+        ranks = rankdata(generator.column("top_probability"), "min") - 1
+        strata["within_confidence"] = ranks * CONFIDENCE_STRATA // len(ranks)
+    if generator.has("subject") and len(set(generator.column("subject"))) > 1:
+        strata["within_subject"] = np.unique(generator.column("subject"), return_inverse=True)[1]
+    return strata
+
+
+def without_confidence(scores: np.ndarray, roles: Roles) -> np.ndarray | None:
+    """What is left of the generator rows' scores after a label-blind regression on confidence."""
+    generator, found = roles["generator"], detectors(roles)
+    if "top_probability" not in found:
+        return None
+    # The rank terms let the relation bend.
+    rank = rankdata(found["top_probability"]) / len(generator) - 0.5
+    columns = [found[name] for name in CONFIDENCE_COLUMNS] + [rank, rank**2, rank**3]
+    design = np.column_stack([*columns, generator.folds[:, None] == np.unique(generator.folds)])
+    target = within_fold_z(scores, generator)
+    return target - design @ np.linalg.lstsq(design, target)[0]
+
+
+def correlation_draws(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    moments = np.array([first, second, first**2, second**2, first * second], np.float32)
+    a, b, aa, bb, ab = moments @ weights / weights.sum(0)
+    spread = np.sqrt(np.maximum((aa - a**2) * (bb - b**2), 0))
+    return np.divide(ab - a * b, spread, out=np.full(len(a), np.nan), where=spread > 0)

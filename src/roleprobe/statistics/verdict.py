@@ -1,0 +1,76 @@
+"""The verdict. Its thresholds are fixed here, and are no config keys on purpose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roleprobe.statistics.resampling import CHANCE, LEVELS, interval
+
+SHARED_FROM = 0.75
+ROLE_BOUND_UP_TO = 0.25
+# These overlap the two above, so that enough questions decide any true share.
+PARTLY_BETWEEN = (0.1, 0.9)
+NEAR_CHANCE = 0.55
+NEAR_CHANCE_IF_NOT_ABOVE = 0.6
+# From a 95% interval's half-width to the distance that is detected four times in five.
+POWER = (1.96 + 0.84) / 1.96
+# Confidence explains a transfer when less than this share of its margin is left without it.
+LEFT_WITHOUT_CONFIDENCE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Draws of three AUCs, each at the layers that the training folds chose."""
+
+    ceiling: np.ndarray
+    verifier: np.ndarray
+    transfer: np.ndarray
+
+    def share(self) -> tuple[float, float, float]:
+        """How much of the ceiling's margin over chance transfer recovers, with its interval."""
+        margin = self.ceiling - CHANCE
+        defined = margin > 0
+        shares = np.maximum(self.transfer - CHANCE, 0) / np.where(defined, margin, np.nan)
+        # A resample without a margin could mean any share, so it counts against both ends.
+        low = np.quantile(np.nan_to_num(shares[1:], nan=0.0), LEVELS[0], method="lower")
+        high = np.quantile(np.where(defined, shares, np.inf)[1:], LEVELS[1], method="higher")
+        return float(shares[0]), float(low), float(high)
+
+    def silent_roles(self) -> list[str]:
+        """The roles whose own AUC is shown to be near chance."""
+        own = {"generator": interval(self.ceiling), "verifier": interval(self.verifier)}
+        return [
+            role
+            for role, (_, low, high) in own.items()
+            if high < (NEAR_CHANCE if low > CHANCE else NEAR_CHANCE_IF_NOT_ABOVE)
+        ]
+
+    def verdict(self) -> str:
+        if self.silent_roles():
+            return "no_signal"
+        if not all(interval(own)[1] > CHANCE for own in (self.ceiling, self.verifier)):
+            return "inconclusive"
+        _, low, high = self.share()
+        if low >= SHARED_FROM:
+            return "shared"
+        if high <= ROLE_BOUND_UP_TO:
+            return "role_bound"
+        if low > PARTLY_BETWEEN[0] and high < PARTLY_BETWEEN[1]:
+            return "partly_shared"
+        return "inconclusive"
+
+    def questions_needed(self, questions: int) -> int | None:
+        """About how many would decide, if the AUCs stayed and their errors fell with the root."""
+        for growth in np.geomspace(1.1, 1000, 70):
+            shrunk = (d[0] + (d - d[0]) * POWER / np.sqrt(growth) for d in vars(self).values())
+            if Findings(*shrunk).verdict() != "inconclusive":
+                return int(float(f"{questions * growth:.2g}"))
+        return None
+
+
+def explained_by_confidence(transfer: np.ndarray, without_confidence: np.ndarray) -> bool:
+    """Transfer is real, falls when confidence is regressed out, and little of it is left."""
+    is_real = interval(transfer)[1] > CHANCE
+    falls = interval(transfer - without_confidence)[1] > 0
+    left = without_confidence[0] - CHANCE
+    return bool(is_real and falls and left < LEFT_WITHOUT_CONFIDENCE * (transfer[0] - CHANCE))

@@ -1,0 +1,96 @@
+"""How the model behaved, and the warnings that follow. `roleprobe check` uses them too."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from scipy.stats import binomtest
+
+LEAST_VALID_PROBABILITY = 0.5
+MOST_ONE_ANSWER = 0.8
+LEAST_PER_CLASS = 50
+MOST_UNGRADED = 0.05
+MOST_CANDIDATE_AUC = 0.6
+
+Answers = Mapping[str, pd.DataFrame]
+
+
+def _has(table: pd.DataFrame, column: str) -> bool:
+    return column in table and bool(table[column].notna().any())
+
+
+def measures(answers: Answers) -> dict[str, float]:
+    generator = answers["generator"]
+    graded = generator.dropna(subset="label")
+    found = {
+        "questions": len(generator),
+        "distinct_questions": generator["question_id"].nunique(),
+        "graded_questions": len(graded),
+        "generator_errors": graded["label"].sum(),
+        "generator_error_rate": graded["label"].mean(),
+    }
+    if _has(graded, "options") and graded["options"].all() and _has(graded, "answer"):
+        found["chance_error_rate"] = 1 - (1 / graded["options"]).mean()
+        found["generator_commonest_answer_share"] = graded["answer"].value_counts(True).max()
+    for role, table in answers.items():
+        if _has(table, "wrong_probability"):
+            says_wrong = table["wrong_probability"] > 0.5
+            found[f"{role}_accuracy"] = (says_wrong == table["label"]).mean()
+            found[f"{role}_says_wrong_share"] = says_wrong.mean()
+        if _has(table, "valid_probability"):
+            found[f"{role}_valid_probability"] = table["valid_probability"].mean()
+        for status in ("cut_off", "no_answer") if "status" in table else ():
+            found[f"{role}_{status}"] = (table["status"] == status).sum()
+    return {name: float(value) for name, value in found.items()}
+
+
+def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -> dict[str, str]:
+    """`planned` is the size of the full run, where `found` comes from a trial."""
+    warnings = {}
+    graded, errors = int(found["graded_questions"]), int(found["generator_errors"])
+    for name, value in found.items():
+        role = name.removesuffix("_valid_probability")
+        if role != name and value < LEAST_VALID_PROBABILITY:
+            warnings[f"{role}_format"] = (
+                f"As {role} the model does not answer in the format: only {value:.0%} of its "
+                "probability is on valid answers. Give that role's prompt a `prefill` such as "
+                '"Answer:", or use an instruction-tuned model.'
+            )
+    if graded and "chance_error_rate" in found:
+        chance = found["chance_error_rate"]
+        if binomtest(errors, graded, chance, "less").pvalue > 0.05:
+            warnings["at_chance"] = (
+                f"The model is not shown to beat chance: {errors} of {graded} answers are wrong, "
+                f"and guessing gets {chance:.0%} wrong. Its errors may be luck, which no probe "
+                "can foresee. Use a larger model, or easier or more questions."
+            )
+    if (share := found.get("generator_commonest_answer_share", 0)) >= MOST_ONE_ANSWER:
+        warnings["one_letter"] = (
+            f"The model picks one letter for {share:.0%} of the questions, so a probe may only "
+            "learn the gold letter. Use a larger model or another prompt."
+        )
+    scale = planned / found["questions"] if planned else 1
+    for kind, count, cure in (("wrong", errors, "harder"), ("right", graded - errors, "easier")):
+        if count * scale < LEAST_PER_CLASS:
+            warnings[f"few_{kind}_answers"] = (
+                f"{'The full run will have about' if planned else 'There are only'} "
+                f"{count * scale:.0f} {kind} answers, too few to probe reliably "
+                f"({LEAST_PER_CLASS} are the least). Use more or {cure} questions."
+            )
+    if found["questions"] - graded > MOST_UNGRADED * found["questions"]:
+        warnings["ungraded"] = (
+            f"Of {found['questions']:.0f} replies, {found['generator_cut_off']:.0f} were cut off and "
+            f"{found['generator_no_answer']:.0f} held no answer. They are left out, not counted as "
+            "errors. Raise `reasoning_tokens` or `answer_tokens`, or change the prompt."
+        )
+    return warnings
+
+
+def control_warnings(controls: pd.DataFrame) -> dict[str, str]:
+    shortcut = controls.set_index("control").loc["candidate_text", "auc"]
+    if not shortcut > MOST_CANDIDATE_AUC:
+        return {}
+    return {
+        "candidate_text": f"The verifier's candidate gives its label away: its text alone reaches "
+        f"an AUC of {shortcut:.2f}, so the verifier's probe may read form, not truth. Balance the "
+        "gold letters, or use questions whose answers look alike."
+    }

@@ -1,0 +1,41 @@
+"""`verdict.csv`: the verdict and its evidence."""
+
+import pandas as pd
+
+from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER
+from roleprobe.statistics.evidence import Evidence
+from roleprobe.statistics.resampling import interval, reading
+from roleprobe.statistics.verdict import Findings, explained_by_confidence
+from roleprobe.tables.cells import prefixed
+
+
+def verdict_cells(evidence: Evidence, questions: int) -> dict[str, object]:
+    findings = Findings(*map(evidence.nested, (CEILING, WITHIN_VERIFIER, TRANSFER)))
+    verdict = findings.verdict()
+    residual = TRANSFER._replace(control="without_confidence")
+    return {
+        "verdict": verdict,
+        **prefixed("share", findings.share()),
+        **prefixed("transfer", interval(findings.transfer)),
+        **prefixed("ceiling", interval(findings.ceiling)),
+        **prefixed("within_verifier", interval(findings.verifier)),
+        "layer": evidence.choice(TRANSFER).layer,
+        "inverted": reading(findings.transfer) == "inverted",
+        "inverted_at_matched_layer": reading(evidence.at(TRANSFER, evidence.matched_layer))
+        == "inverted",
+        "explained_by_confidence": explained_by_confidence(
+            findings.transfer, evidence.nested(residual)
+        )
+        if evidence.has(residual)
+        else None,
+        "roles_without_signal": " ".join(findings.silent_roles()),
+        "questions": questions,
+        "questions_needed": findings.questions_needed(questions)
+        if verdict == "inconclusive"
+        else None,
+    }
+
+
+def verdict_table(evidence: Evidence, questions: int, controls: pd.DataFrame) -> pd.DataFrame:
+    left_out = " ".join(controls.loc[controls["left_out"] != "", "control"])
+    return pd.DataFrame([verdict_cells(evidence, questions) | {"controls_left_out": left_out}])

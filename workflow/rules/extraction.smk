@@ -1,0 +1,133 @@
+"""Forward passes, and the answers and activations that they give."""
+
+from roleprobe.activations.paths import answers_path, layer_path
+from roleprobe.planning.batches import Batch
+from roleprobe.planning.gpus import visible_gpus
+
+EXPORT = "extracted/{dataset}/{model}/{prompting}/{fingerprint}/{batch}/part{part}"
+CLUSTER_THREADS = 4
+
+if visible_gpus() and "gpu" not in workflow.resource_settings.resources:
+    if workflow.resource_settings.nodes is None:
+        workflow.register_resource("gpu", len(visible_gpus()))
+
+
+def exporter(wildcards):
+    return PLAN.exporter(Path("work", EXPORT.format(**wildcards)).parents[1])
+
+
+def on_cluster():
+    planning_for_one = workflow.dryrun and workflow.resource_settings.nodes is not None
+    return workflow.non_local_exec or workflow.remote_exec or planning_for_one
+
+
+def gpus(wildcards):
+    settings, needs = CONFIG.extraction, exporter(wildcards).needs
+    if settings.gpus != "auto":
+        return settings.gpus
+    if on_cluster():
+        return needs.gpus(settings.gpu_memory_gb)
+    cards = visible_gpus().values()
+    return min(len(cards), needs.gpus(min(cards))) if cards else 0
+
+
+def extraction_threads(wildcards):
+    return CLUSTER_THREADS if on_cluster() or gpus(wildcards) else workflow.cores
+
+
+rule extract:
+    input:
+        questions="work/questions/{dataset}.parquet",
+        model="work/models/{model}.json",
+    output:
+        directory(f"work/{EXPORT}"),
+    log:
+        f"logs/{EXPORT}.log",
+    benchmark:
+        f"logs/{EXPORT}.tsv"
+    wildcard_constraints:
+        prompting=NAME_PATTERN,
+        fingerprint="[0-9a-f]+",
+        batch="[^/]+",
+        part=r"\d+",
+    conda:
+        ENVIRONMENT
+    threads: extraction_threads
+    resources:
+        gpu=gpus,
+        mem_mb=lambda wildcards, attempt: exporter(wildcards).needs.extraction_mb(
+            gpus(wildcards) > 0, attempt
+        ),
+        runtime=lambda wildcards, attempt: exporter(wildcards).needs.extraction_minutes(
+            gpus(wildcards) > 0, Batch.named(wildcards.batch).parts, attempt
+        ),
+    params:
+        **job("extraction.jobs:extract"),
+        cast=lambda wildcards: exporter(wildcards).cast.model_dump_json(),
+        layers=lambda wildcards: Batch.named(wildcards.batch).layers,
+        readouts=lambda wildcards: Batch.named(wildcards.batch).readouts,
+        parts=lambda wildcards: Batch.named(wildcards.batch).parts,
+        settings=untracked(CONFIG.extraction.model_dump_json()),
+    shell:
+        "{params.run} --log {log:q} --gpus {resources.gpu} --questions {input.questions:q}"
+        " --model {input.model:q} --cast {params.cast:q} --layers {params.layers}"
+        " --readouts {params.readouts} --part {wildcards.part} --parts {params.parts}"
+        " --fingerprint {wildcards.fingerprint} --settings {params.settings:q} --out {output:q}"
+
+
+def cast_role(wildcards):
+    names = PLAN.studies[wildcards.study].cast.names
+    if wildcards.role not in names:
+        raise WorkflowError(f"There is no role {wildcards.role}. The roles are {names}.")
+    return wildcards.role
+
+
+rule answers:
+    input:
+        of_study(PLAN.exported),
+    output:
+        "results/{study}/answers/{role}.parquet",
+    log:
+        "logs/studies/{study}/answers/{role}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **job("activations.formats:join_parts"),
+        file=lambda wildcards: str(answers_path(Path(), cast_role(wildcards))),
+    shell:
+        "{params.run} --log {log:q} --folders {input:q} --file {params.file:q} --out {output:q}"
+
+
+rule activations:
+    input:
+        exports=lambda wildcards: PLAN.exported(
+            PLAN.studies[wildcards.study], int(wildcards.layer)
+        ),
+        answers=rules.answers.output,
+    output:
+        "results/{study}/activations/{role}/layer{layer}.parquet",
+    log:
+        "logs/studies/{study}/activations/{role}/layer{layer}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **job("activations.formats:join_parts"),
+        file=lambda wildcards: str(
+            layer_path(Path(PLAN.studies[wildcards.study].readout), wildcards.role, wildcards.layer)
+        ),
+    shell:
+        "{params.run} --log {log:q} --folders {input.exports:q} --file {params.file:q}"
+        " --out {output:q}"
+
+
+def activation_files(path, layer=None):
+    study = PLAN.studies[path]
+    layers = study.model.layers if layer is None else layer
+    pattern = "results/{study}/activations/{role}/layer{layer}.parquet"
+    return expand(pattern, study=path, role=study.cast.names, layer=layers)
+
+
+def answer_files(study):
+    return expand("results/{study}/answers/{role}.parquet", study=study.path, role=study.cast.names)

@@ -10,7 +10,7 @@ import torch
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.cache import Cache
-from roleprobe.extraction.generation import write_batch
+from roleprobe.extraction.generation import write_alone, write_together
 from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.network import Network
 from roleprobe.extraction.requests import Read, Write, Written
@@ -70,7 +70,8 @@ class Engine:
 
         def generate(part: Sequence[Write]) -> None:
             if todo := [write for write in part if self.cache.get(write) is None]:
-                write_batch(network, todo, self._loader.tokenizer.decode, self._store_written)
+                writer = write_together if batchable else write_alone
+                writer(network, todo, self._loader.tokenizer.decode, self._store_written)
 
         while ordered:
             size = self.generation_batch if batchable else 1

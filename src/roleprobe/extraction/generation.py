@@ -68,42 +68,69 @@ class Reply:
             self.done = bool(newline)
 
 
-def write_batch(
-    network: Network,
-    writes: Sequence[Write],
-    decode: Decode,
-    finished: Callable[[Write, Written], None],
+Finished = Callable[[Write, Written], None]
+
+
+def write_together(
+    network: Network, writes: Sequence[Write], decode: Decode, finished: Finished
 ) -> None:
-    """Call `finished` for each reply as soon as it ends."""
+    """A left-padded batch. Unlike `generate`, it drops each row as soon as its reply ends."""
     replies = [Reply(write, decode) for write in writes]
-
-    def steer(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
-        probabilities = logits.float().softmax(-1)
-        first, second = probabilities.topk(2).values.unbind(-1)
-        entropy = torch.special.entr(probabilities).sum(-1)
-        figures = torch.stack([first, first - second, entropy], 1).tolist()
-        chosen = []
-        for reply, token, row in zip(replies, logits.argmax(-1).tolist(), figures, strict=True):
-            was_done = reply.done
-            chosen.append([reply.step(token, *row)])
-            if reply.done and not was_done:
-                finished(reply.write, reply.written)
-        index = torch.tensor(chosen, device=logits.device)
-        return torch.full_like(logits, -torch.inf).scatter_(1, index, 0.0)
-
-    def stop(ids: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
-        return torch.tensor([reply.done for reply in replies], device=ids.device)
-
     width = max(len(write.tokens) for write in writes)
     padding = [width - len(write.tokens) for write in writes]
-    ids = [w.tokens[:1] * pad + w.tokens for w, pad in zip(writes, padding, strict=True)]
+    ids = network.tensor(
+        [write.tokens[:1] * pad + write.tokens for write, pad in zip(writes, padding, strict=True)]
+    )
+    mask = network.tensor([[0] * pad + [1] * (width - pad) for pad in padding])
+    cache = None
+    while True:
+        logits, cache = network.step(ids, mask, cache)
+        chosen = _choose(replies, logits)
+        for reply in replies:
+            if reply.done:
+                finished(reply.write, reply.written)
+        going = [row for row, reply in enumerate(replies) if not reply.done]
+        if not going:
+            return
+        if len(going) < len(replies):
+            replies, mask = [replies[row] for row in going], mask[going]
+            cache.reorder_cache(network.tensor(going))
+        ids = network.tensor([[chosen[row]] for row in going])
+        mask = torch.cat([mask, torch.ones_like(ids)], 1)
+
+
+def write_alone(
+    network: Network, writes: Sequence[Write], decode: Decode, finished: Finished
+) -> None:
+    """Through the model's own `generate`, which knows whatever its architecture needs."""
+    [write] = writes
+    reply = Reply(write, decode)
+
+    def steer(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        forced = torch.full_like(logits, -torch.inf)
+        forced[0, _choose([reply], logits)] = 0
+        return forced
+
+    def stop(ids: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+        return torch.tensor([reply.done], device=ids.device)
+
     # A checkpoint's own defaults (sampling, penalties) would fill whatever is left unset.
-    network.model.generation_config = GenerationConfig(do_sample=False, pad_token_id=0)
-    output = network.model.generate(
-        input_ids=network.tensor(ids),
-        attention_mask=network.tensor([[0] * pad + [1] * (width - pad) for pad in padding]),
-        max_new_tokens=max(write.most_new_tokens for write in writes) + 1,
+    network.model.generation_config = GenerationConfig(do_sample=False)
+    ids = network.tensor([write.tokens])
+    network.tokens_run += network.model.generate(
+        input_ids=ids,
+        attention_mask=torch.ones_like(ids),
+        max_new_tokens=write.most_new_tokens + 1,
         logits_processor=LogitsProcessorList([steer]),
         stopping_criteria=StoppingCriteriaList([stop]),
-    )
-    network.tokens_run += output.numel()
+    ).numel()
+    finished(write, reply.written)
+
+
+def _choose(replies: Sequence[Reply], logits: torch.Tensor) -> list[int]:
+    probabilities = logits.float().softmax(-1)
+    first, second = probabilities.topk(2).values.unbind(-1)
+    entropy = torch.special.entr(probabilities).sum(-1)
+    figures = torch.stack([first, first - second, entropy], 1).tolist()
+    proposals = zip(replies, logits.argmax(-1).tolist(), figures, strict=True)
+    return [reply.step(token, *row) for reply, token, row in proposals]

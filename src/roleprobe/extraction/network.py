@@ -26,6 +26,7 @@ class Network:
         self._blocks = [blocks[layer - 1] for layer in layers]
         device = model.get_input_embeddings().weight.device
         self.device = torch.device("cpu") if device.type == "meta" else device
+        self._accepted = inspect.signature(model.forward).parameters
         self.tokens_run = 0
 
     def tensor(self, values: Any) -> torch.Tensor:
@@ -63,9 +64,18 @@ class Network:
         inputs = {"input_ids": self.tensor([tokens]), "cache": cache, "use_cache": True}
         return self.model(**self._last_only(inputs)).cache
 
+    @torch.inference_mode()
+    def step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> tuple[torch.Tensor, Any]:
+        """Continue left-padded rows: the next token's logits, and the cache."""
+        self.tokens_run += ids.numel()
+        inputs = {"input_ids": ids, "attention_mask": mask, "cache": cache, "use_cache": True}
+        if "position_ids" in self._accepted:
+            inputs["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+        output = self.model(**self._last_only(inputs))
+        return output.logits[:, -1], output.cache
+
     def _last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        accepted = "logits_to_keep" in inspect.signature(self.model.forward).parameters
-        return inputs | {"logits_to_keep": 1} if accepted else inputs
+        return inputs | {"logits_to_keep": 1} if "logits_to_keep" in self._accepted else inputs
 
     def _forward(
         self, places: Sequence[Sequence[int]], inputs: dict[str, Any]

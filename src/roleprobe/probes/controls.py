@@ -94,13 +94,14 @@ def _with_outputs(cell: Cell) -> None:
         score = np.empty(len(rows))
         score[training], score[~training] = results.inner[key], results.scores[key]
         # Each fold's probe adds its own offset to another role's scores.
-        for fold in np.unique(rows.folds):
+        for fold in np.unique(rows.folds[training]):
             score[rows.folds == fold] -= score[rows.folds == fold].mean()
         features = scaled_on(np.column_stack([*outputs, score]), training)
         tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
         combined = key._replace(control="with_outputs")
         cell.record(combined, tuned, features)
-        probe_part = tuned.probe.direction[-1] ** 2 / (tuned.probe.score(features).var() or 1)
+        variance = tuned.probe.score(features[training]).var()
+        probe_part = tuned.probe.direction[-1] ** 2 / (variance or 1)
         results.noise[combined] = min(
             1.0, results.noise[combined] + probe_part * results.noise[key]
         )

@@ -1,5 +1,7 @@
 """A role's prompt in the model's own chat format, as text and token ids."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,12 +10,12 @@ from jinja2 import TemplateError
 
 from roleprobe.errors import UserError
 from roleprobe.prompts.settings import Role
-from roleprobe.prompts.shield import Shield
 from roleprobe.prompts.templates import prefill_of, user_turn
 from roleprobe.questions.question import Question
 
 # Some templates print today's date. This is the one that Llama 3.1's has built in.
 FIXED_DATE = datetime(2024, 7, 26)
+PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n\\n') }}{{ '\\n' }}"
 THINKING_TAGS = (
     ("<think>", "</think>"),
     ("[THINK]", "[/THINK]"),
@@ -38,6 +40,8 @@ class Chat:
         self.tokenizer = tokenizer
         self._system = system
         template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
+        start = "{{ bos_token }}" if tokenizer.encode("a")[0] == tokenizer.bos_token_id else ""
+        self._template = _with_fixed_date(template or start + PLAIN_TEMPLATE)
         added = tokenizer.get_added_vocab()
         declared = thinking_tags or next(
             (t for t in THINKING_TAGS if t[0] in added or t[0] in template or t[1] in template),
@@ -45,22 +49,27 @@ class Chat:
         )
         self._may_think = declared is not None
         self.opener, self.closer = declared or THINKING_TAGS[0]
-        self._shield = Shield(tokenizer, (self.opener, self.closer), template)
+        self._added_token = re.compile("|".join(map(re.escape, added)) or "(?!)")
         self._spellings: dict[tuple[str, ...], tuple[tuple[int, ...], ...]] = {}
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
-        turn = user_turn(role, question, candidate, self._shield.protect)
-        prefill, reasons = prefill_of(role, question), role.reasoning_tokens > 0
-        if self.tokenizer.chat_template:
-            text = self._in_chat_format(turn, reasons)
-        else:
-            text = self._start_token() + "\n\n".join(filter(None, [self._system, turn])) + "\n"
-            prefill = prefill or ("" if reasons else "Answer:")
+        turn, prefill = user_turn(role, question, candidate), prefill_of(role, question)
+        reasons = role.reasoning_tokens > 0
+        if not (self.tokenizer.chat_template or prefill or reasons):
+            prefill = "Answer:"
+        turns, text = self._in_chat_format(turn, reasons)
         thinking = text.rstrip().endswith(self.opener)
         if thinking and not reasons and self.closer not in prefill:
-            text, thinking = f"{text}\n{self.closer}\n\n", False
+            prefill = f"\n{self.closer}\n\n{prefill}"
         thinking = (thinking or self.opener in prefill) and self.closer not in prefill
-        return Prompt(*self._shield.encode(text + prefill), thinking)
+        if self._added_token.search(turn):
+            # A question spells a control token. Only the template's own may become one.
+            ending = "{{ " + repr(prefill) + " }}"
+            options = {"tokenize": True, "return_dict": False, "sanitize_control_tokens": True}
+            tokens = self._render(turns, reasons, ending, **options)
+        else:
+            tokens = self.tokenizer.encode(text + prefill, add_special_tokens=False)
+        return Prompt(text + prefill, tuple(tokens), thinking)
 
     def continuation(self, text: str) -> tuple[int, ...]:
         """Token ids of `text` in mid-sequence, where a tokenizer adds no leading space."""
@@ -101,33 +110,39 @@ class Chat:
                 starts.add(start)
         return starts
 
-    def _start_token(self) -> str:
-        adds_one = self.tokenizer.encode("a")[0] == self.tokenizer.bos_token_id
-        return self.tokenizer.bos_token if adds_one else ""
+    def _render(
+        self, turns: dict[str, str], reasons: bool, ending: str = "", **options: Any
+    ) -> Any:
+        return self.tokenizer.apply_chat_template(
+            [{"role": role, "content": content} for role, content in turns.items()],
+            chat_template=self._template + ending,
+            add_generation_prompt=True,
+            enable_thinking=reasons,
+            **{"tokenize": False} | options,
+        )
 
-    def _in_chat_format(self, turn: str, reasons: bool) -> str:
-        def render(**turns: str) -> str:
-            return self.tokenizer.apply_chat_template(
-                [{"role": role, "content": content} for role, content in turns.items()],
-                tokenize=False,
-                add_generation_prompt=True,
-                enable_thinking=reasons,
-                strftime_now=FIXED_DATE.strftime,
-            )
-
+    def _in_chat_format(self, turn: str, reasons: bool) -> tuple[dict[str, str], str]:
         if self._system:
-            try:
-                text = render(system=self._system, user=turn)
-                if self._system.strip() in text:
-                    return text
-            except TemplateError:
-                pass
+            turns = {"system": self._system, "user": turn}
+            with suppress(TemplateError):
+                if self._system.strip() in (text := self._render(turns, reasons)):
+                    return turns, text
             # The template refuses or drops a system message.
             turn = f"{self._system}\n\n{turn}"
         try:
-            text = render(user=turn)
+            text = self._render({"user": turn}, reasons)
         except TemplateError as error:
             raise UserError(f"The chat template fails: {error}. Set `chat_template`.") from None
         if turn.strip() not in text:
             raise UserError("The chat template drops or alters the question. Set `chat_template`.")
-        return text
+        return {"user": turn}, text
+
+
+def _with_fixed_date(template: str) -> str:
+    """Puts a macro in front that hides the clock. Templates can be passed data, but no function."""
+    fields = {f"%{code}": FIXED_DATE.strftime(f"%{code}") for code in "aAbBcdDeFHIjmMpSTuwxXyY"}
+    fields |= {"%-d": str(FIXED_DATE.day), "%-m": str(FIXED_DATE.month)}
+    replaced = "".join(f" | replace({code!r}, {text!r})" for code, text in fields.items())
+    # Jinja drops one newline at a template's end, and would keep it if anything were appended.
+    template = template.removesuffix("\n") + "{{ '' }}"
+    return "{% macro strftime_now(format) %}{{ format" + replaced + " }}{% endmacro %}" + template

@@ -1,6 +1,5 @@
 """The text of a role's prompt, from sandboxed templates."""
 
-from collections.abc import Callable
 from functools import cache
 
 from jinja2 import StrictUndefined, Template, TemplateError, meta
@@ -27,21 +26,20 @@ INSTRUCTIONS = {
 }
 
 
-def user_turn(role: Role, question: Question, candidate: str, shield: Callable[[str], str]) -> str:
-    """`shield` marks the text that must not be read as the chat template's control tokens."""
-    choices = [shield(choice) for choice in question.choices]
+def user_turn(role: Role, question: Question, candidate: str) -> str:
+    choices = list(question.choices)
     values = {
-        "question": shield(question.text),
+        "question": question.text,
         "options": "\n".join(f"{a}. {b}" for a, b in zip(question.letters, choices, strict=True)),
         "choices": choices,
         "letters": list(question.letters),
-        "subject": shield(question.subject),
+        "subject": question.subject,
         "correct": role.words[0],
         "wrong": role.words[1],
     }
     if role.like != "generator":
-        text = choices[question.letters.index(candidate)] if choices else shield(candidate)
-        values |= {"candidate": shield(candidate), "candidate_text": text}
+        text = choices[question.letters.index(candidate)] if choices else candidate
+        values |= {"candidate": candidate, "candidate_text": text}
     try:
         return _compiled(role.template or _built_in(role, question)).render(values)
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:

@@ -6,6 +6,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])-?\.\d+")
+YEAR = re.compile(r"\d{4}")
+MONTHS = {
+    *("january", "february", "march", "april", "may", "june", "july", "august"),
+    *("september", "october", "november", "december"),
+}
 ARTICLES = {"a", "an", "the"}
 NUMBER_WORDS = {
     word: str(value)
@@ -41,6 +46,9 @@ def _matches(answer: str, form: str) -> bool:
     if (number := as_number(form)) is not None:
         return number == last_number(answer)
     words, wanted = normalised_words(answer), normalised_words(form)
+    # The right year is a less exact answer than the date, but no error.
+    if MONTHS & set(wanted) and YEAR.fullmatch(" ".join(words)):
+        return words[0] in wanted
     return bool(wanted) and any(
         words[start : start + len(wanted)] == wanted for start in range(len(words))
     )

@@ -1,0 +1,10 @@
+# Other probes on the same activations.
+models:
+  - name: smollm2-1.7b
+    id: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    revision: 31b70e2e869a7173562077fd711b654946d38674
+datasets:
+  - {name: facts, source: facts, questions: 300}
+variants:
+  - {name: mean_difference, probe: {kind: mean_difference}}
+  - {name: mlp, probe: {kind: mlp}}

@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from roleprobe.tables.diagnostics import behaviour_warnings, control_warnings, measures
+
+
+def answers(errors=100, **changes):
+    columns = {
+        "question_id": range(300),
+        "label": (np.arange(300) < errors) * 1.0,
+        "answer": list("ABCD") * 75,
+        "options": 4,
+        "valid_probability": 0.9,
+        "status": "answered",
+    }
+    return {"generator": pd.DataFrame(columns | changes)}
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        (answers(), set()),
+        (answers(valid_probability=0.2), {"generator_format"}),
+        (answers(errors=222), {"at_chance"}),
+        (answers(answer="D"), {"one_letter"}),
+        (answers(errors=9), {"few_wrong_answers"}),
+        (
+            answers(label=[0, 1, None] * 100, status=["answered"] * 200 + ["cut_off"] * 100),
+            {"ungraded"},
+        ),
+    ],
+)
+def test_each_fault_has_its_warning(found, expected):
+    assert set(behaviour_warnings(measures(found))) == expected
+
+
+def test_a_trial_is_judged_by_the_size_of_the_full_run():
+    assert not behaviour_warnings(measures(answers(errors=9)), planned=3000)
+
+
+def test_error_rate_and_verifier_accuracy():
+    verifier = pd.DataFrame({"label": [0, 1, 0, 1], "wrong_probability": [0.1, 0.9, 0.8, 0.7]})
+    found = measures(answers(label=[0, 1, None] * 100) | {"verifier": verifier})
+    assert (found["generator_error_rate"], found["verifier_accuracy"]) == (0.5, 0.75)
+
+
+@pytest.mark.parametrize(("auc", "warned"), [(0.59, False), (0.61, True), (np.nan, False)])
+def test_a_candidate_that_gives_its_label_away_is_warned_of(auc, warned):
+    assert (
+        bool(control_warnings(pd.DataFrame({"control": ["candidate_text"], "auc": [auc]})))
+        == warned
+    )

@@ -1,0 +1,187 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.calibration import fit_study
+from benchmarks.worlds import Sample, World
+from roleprobe.errors import UserError
+from roleprobe.probes.auc import auc, count_pairs, ratio
+from roleprobe.probes.cell import Cell
+from roleprobe.probes.controls import add_controls
+from roleprobe.probes.cosine import compare_directions
+from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
+from roleprobe.probes.folds import assign_folds
+from roleprobe.probes.kinds import kind_named, kind_names
+from roleprobe.probes.probe import Probe
+from roleprobe.probes.rows import Rows
+from roleprobe.probes.settings import Probing
+from roleprobe.statistics.series import out_of_fold
+
+WORLD = World("shared", width=48)
+
+
+def study_auc(sample, key, **keys):
+    roles, fits = fit_study(sample, Probing(**keys))
+    return auc(out_of_fold(roles, fits, key), roles[key.test].labels, roles[key.test].folds)
+
+
+@pytest.mark.parametrize(
+    ("questions", "pca", "C"), [(200, 8, 0.01), (40, 16, 1.0), (200, None, 0.1)]
+)
+def test_scores_equal_a_scikit_learn_pipeline(questions, pca, C):
+    sample = WORLD.sample(questions, 0)
+    roles, fits = fit_study(sample, Probing(pca=pca, C=C))
+    for train, test in (CEILING[:2], TRANSFER[:2]):
+        used, held_out = roles[train].folds != 0, roles[test].folds == 0
+        steps = (
+            StandardScaler(),
+            PCA(pca, svd_solver="full"),
+            LogisticRegression(C=C, tol=1e-9, max_iter=9999),
+        )
+        pipeline = make_pipeline(*steps)
+        pipeline.fit(sample.vectors[train][used].astype(float), roles[train].labels[used])
+        vectors = sample.vectors[test][held_out]
+        expected = pipeline.decision_function(vectors)
+        for found in (fits[0].scores[Key(train, test)], fits[0].probes[train].score(vectors)):
+            # Another role's rows lie far away, which turns a small error into an offset.
+            offset = 0 if train == test else (found - expected).mean()
+            np.testing.assert_allclose(found - offset, expected, atol=0.01 * expected.std())
+
+
+@pytest.mark.parametrize("kind", kind_names())
+def test_no_fit_sees_a_held_out_question(kind):
+    sample = WORLD.sample(45, 0, own_answers=True)
+    roles = assign_folds(sample.tables, 3, 0)
+    watched = roles["generator"].units[roles["generator"].folds == 0][0]
+
+    def scores(spoiled):
+        """The scores of one held-out question, after the labels and vectors of others changed."""
+        changed, vectors = {}, {}
+        for role, rows in roles.items():
+            hit = spoiled(rows)
+            labels = pa.array(np.where(hit, 1 - rows.labels, rows.labels), pa.int8())
+            changed[role] = Rows(rows.table.set_column(2, "label", labels))
+            vectors[role] = (
+                sample.vectors[role] * np.where(hit, np.float32(-3), np.float32(1))[:, None]
+            )
+        cell = Cell(changed, vectors, 0, Probing(folds=3, pca=6, kind=kind))
+        add_controls(cell)
+        return {
+            key: values[roles[key.test].units[roles[key.test].folds == 0] == watched]
+            for key, values in cell.results.scores.items()
+        }
+
+    before = scores(lambda rows: np.zeros(len(rows), bool))
+    after = scores(lambda rows: (rows.folds == 0) & (rows.units != watched))
+    trained_on = scores(lambda rows: rows.folds == 1)
+    for key, values in before.items():
+        np.testing.assert_allclose(after[key], values, rtol=1e-6, err_msg=str(key))
+        assert not np.allclose(trained_on[key], values, rtol=1e-6), key
+
+
+@given(st.integers(0, 99), st.integers(3, 6))
+def test_repeats_and_roles_share_a_fold(seed, folds):
+    tables = {}
+    for role, table in WORLD.sample(60, seed).tables.items():
+        # Questions 2n and 2n + 1 are one question with its options in another order.
+        groups = [str(int(name[1:]) // 2) for name in table["question_id"].to_pylist()]
+        tables[role] = pa.concat_tables([table.set_column(3, "group", [groups]), table.slice(0, 9)])
+    seen = {}
+    for rows in assign_folds(tables, folds, seed).values():
+        assert set(rows.folds) == set(range(folds))
+        for name, fold in zip(rows.column("question_id"), rows.folds, strict=True):
+            assert seen.setdefault(int(name[1:]) // 2, fold) == fold
+
+
+def test_too_few_errors_stop_the_run_with_the_counts():
+    tables = WORLD.sample(30, 0).tables
+    labels = pa.array([1] * 4 + [0] * 26, pa.int8())
+    tables["generator"] = tables["generator"].set_column(2, "label", labels)
+    with pytest.raises(
+        UserError, match=r"generator has 4 questions with a wrong answer and 26 with"
+    ):
+        assign_folds(tables, 5, 0)
+
+
+def test_features_that_only_identify_the_question_score_at_chance():
+    sample = WORLD.sample(400, 0)
+    identity = np.random.default_rng(0).standard_normal((400, 300), np.float32)
+    # Each question stands twice, so a split by rows would let a probe remember its label.
+    tables = {"generator": pa.concat_tables([sample.tables["generator"]] * 2)}
+    vectors = {"generator": np.tile(identity, (2, 1)), "verifier": identity.repeat(2, 0)}
+    repeated = Sample(sample.tables | tables, vectors)
+    assert study_auc(repeated, CEILING, C=1.0) == pytest.approx(0.5, abs=0.09)
+    assert study_auc(repeated, WITHIN_VERIFIER, C=1.0) == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_non_linear_signal_is_found_by_the_mlp_alone():
+    sample = World("no_signal", width=6).sample(500, 0)
+    for role, vectors in sample.vectors.items():
+        random, labels = np.random.default_rng(1), sample.tables[role]["label"].to_numpy()
+        signs = random.choice([-1, 1], len(labels))
+        vectors[:, 0] = signs + 0.3 * random.normal(size=len(labels))
+        vectors[:, 1] = signs * (2 * labels - 1) + 0.3 * random.normal(size=len(labels))
+    assert study_auc(sample, CEILING, kind="mlp", folds=3) > 0.95
+    assert study_auc(sample, CEILING, folds=3) < 0.6
+
+
+def test_the_difference_of_means_is_just_that():
+    sample = WORLD.sample(100, 0)
+    roles, fits = fit_study(sample, Probing(kind="mean_difference", pca=None))
+    used = roles["generator"].folds != 0
+    scaler = StandardScaler()
+    x, y = scaler.fit_transform(sample.vectors["generator"][used]), roles["generator"].labels[used]
+    expected = (x[y == 1].mean(0) - x[y == 0].mean(0)) / scaler.scale_
+    np.testing.assert_allclose(fits[0].probes["generator"].direction, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", kind_names())
+def test_an_average_probe_gives_the_mean_score(kind):
+    random = np.random.default_rng(0)
+    x, labels = random.normal(size=(40, 4)), random.integers(2, size=(40, 3))
+    probes = kind_named(kind).fit(x, labels, np.ones((40, 3), bool), 1.0)
+    np.testing.assert_allclose(
+        Probe.average(probes).score(x), np.mean([p.score(x) for p in probes], 0)
+    )
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 3)), min_size=4, max_size=30))
+def test_the_weighted_auc_equals_scikit_learns_with_ties(rows):
+    scores, weights = np.array(rows).T
+    labels = np.arange(len(rows)) % 2
+    found = ratio(count_pairs(scores, labels, np.zeros(len(rows)), weights[:, None]))[0]
+    assert found == pytest.approx(roc_auc_score(labels, scores, sample_weight=weights))
+
+
+def directions(kind):
+    sample = World(kind, width=64).sample(1200, 0)
+    for vectors in sample.vectors.values():
+        vectors *= np.linspace(0.5, 2, 64, dtype=np.float32)
+    roles, strengths = assign_folds(sample.tables, 5, 0), {"generator": 1e-3, "verifier": 1e-3}
+    return sample, compare_directions(roles, sample.vectors, kind_named("logistic"), strengths, 0)
+
+
+def test_the_cosine_is_taken_in_raw_coordinates():
+    sample, found = directions("partly_shared")
+    raw = []
+    for role, vectors in sample.vectors.items():
+        scaler, probe = StandardScaler(), LogisticRegression(C=1e-3, tol=1e-8)
+        probe.fit(scaler.fit_transform(vectors.astype(float)), sample.tables[role]["label"])
+        raw.append(probe.coef_[0] / scaler.scale_)
+    expected = raw[0] @ raw[1] / np.linalg.norm(raw[0]) / np.linalg.norm(raw[1])
+    assert found["cosine"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_cosines_references_tell_the_worlds_apart():
+    shared, orthogonal, empty = (directions(k)[1] for k in ("shared", "orthogonal", "no_signal"))
+    assert shared["corrected"] == pytest.approx(1, abs=0.1)
+    assert shared["cosine"] == pytest.approx(shared["ceiling"], abs=0.1)
+    assert orthogonal["corrected"] == pytest.approx(0, abs=0.25)
+    assert not empty["informative"] and np.isnan(empty["corrected"])

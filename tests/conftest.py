@@ -1,0 +1,37 @@
+import logging
+import os
+
+# Tests run side by side, and idle BLAS threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    import tiny
+
+    return tiny.save_model(tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `roleprobe` in this process: its exit code, output and messages."""
+    from roleprobe.cli import main
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            code = 0
+        except SystemExit as end:
+            code = end.code
+        finally:
+            logging.getLogger("roleprobe").setLevel(logging.NOTSET)
+        return (code, *capsys.readouterr())
+
+    return run

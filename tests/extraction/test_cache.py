@@ -1,0 +1,185 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny
+
+from roleprobe.errors import UserError
+from roleprobe.extraction import shards
+from roleprobe.extraction.shards import Shards
+
+WORKER = """
+import sys, time, tiny
+from pathlib import Path
+from roleprobe.extraction import shards
+shards.FLUSH_SECONDS = 0
+run = tiny.session(Path(sys.argv[1]), Path(sys.argv[2]), tiny.items(30), batch_tokens=100)
+for _ in run.rows():
+    time.sleep(float(sys.argv[3]))
+"""
+
+
+def start_worker(model, cache, pause):
+    environment = os.environ | {"PYTHONPATH": str(Path(tiny.__file__).parent)}
+    return subprocess.Popen(
+        [sys.executable, "-c", WORKER, model, cache, str(pause)], env=environment
+    )
+
+
+def states(run):
+    return np.array([row.states["before_answer"] for row in tiny.every_row(run)])
+
+
+def prompts_run(*arguments, **keys):
+    run = tiny.session(*arguments, **keys)
+    tiny.every_row(run)
+    return run.engine.prompts_run
+
+
+def shard_files(cache):
+    return sorted(cache.glob("*/*.safetensors"))
+
+
+@pytest.fixture(scope="module")
+def clean(llama, tmp_path_factory):
+    run = tiny.session(llama, tmp_path_factory.mktemp("clean"), tiny.items(30))
+    return states(run), run.engine.prompts_run
+
+
+def test_a_cached_run_never_loads_the_model(llama, tmp_path):
+    first = states(tiny.session(llama, tmp_path, tiny.items(6)))
+    again = tiny.session(llama, tmp_path, tiny.items(6), batch_tokens=33, way="padded")
+    assert np.array_equal(states(again), first)
+    assert again.engine.way_name is None
+
+
+def test_more_questions_cost_only_the_new_ones(llama, tmp_path):
+    prompts_run(llama, tmp_path / "a", tiny.items(6))
+    new_alone = prompts_run(llama, tmp_path / "b", tiny.items(3, start=6))
+    assert prompts_run(llama, tmp_path / "a", tiny.items(9)) == new_alone
+
+
+@pytest.mark.parametrize(
+    "change", ["weights", "config", "template", "dtype", "prompt", "words", "layer"]
+)
+def test_whatever_changes_a_value_misses_the_cache(change, tmp_path):
+    folder = tiny.save_model(tmp_path / "model")
+    fixed = {"verifier": {"template": "{{ question }} {{ candidate }}"}}
+    prompts_run(folder, tmp_path, tiny.items(2), prompts=fixed)
+    keys = {
+        "dtype": {"checkpoint": {"dtype": "bfloat16"}},
+        "prompt": {"prompts": fixed | {"system": "Be right."}},
+        "words": {"prompts": {"verifier": fixed["verifier"] | {"words": ["No", "Yes"]}}},
+        "layer": {"layers": (1, 2)},
+    }.get(change, {})
+    if change == "weights":
+        weights = folder / "model.safetensors"
+        before = weights.stat()
+        tiny.save_model(folder, seed=1)
+        os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    elif change == "config":
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | {"rms_norm_eps": 0.1}))
+    elif change == "template":
+        tiny.make_tokenizer("Hello " + tiny.TEMPLATE).save_pretrained(folder)
+    least = 4 if change == "words" else 6
+    assert prompts_run(folder, tmp_path, tiny.items(2), **{"prompts": fixed} | keys) >= least
+
+
+def test_a_killed_run_resumes_with_another_batch_size(llama, tmp_path, clean):
+    worker = start_worker(llama, tmp_path, pause=0.3)
+    try:
+        while len(shard_files(tmp_path)) < 3:
+            assert worker.poll() is None
+            time.sleep(0.02)
+    finally:
+        worker.kill()
+    assert worker.wait() == -signal.SIGKILL
+    finished = shard_files(tmp_path)
+    # A prompt has three entries: two layers, and the next token's odds.
+    stored = sum(len(shards.safetensors.numpy.load_file(path)["keys"]) for path in finished) // 3
+    resumed = tiny.session(llama, tmp_path, tiny.items(30), batch_tokens=700)
+    np.testing.assert_allclose(states(resumed), clean[0], atol=1e-3)
+    assert 0 < resumed.engine.prompts_run == clean[1] - stored
+    assert set(finished) < set(shard_files(tmp_path))
+
+
+def test_two_runs_share_a_cache(llama, tmp_path, clean):
+    workers = [start_worker(llama, tmp_path, pause=0.05) for _ in range(2)]
+    assert [worker.wait() for worker in workers] == [0, 0]
+    after = tiny.session(llama, tmp_path, tiny.items(30))
+    np.testing.assert_allclose(states(after), clean[0], atol=1e-3)
+    assert after.engine.prompts_run == 0
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:-9] + b"x" * 9]
+)
+def test_a_damaged_shard_alone_is_computed_again(
+    llama, tmp_path, clean, damage, monkeypatch, caplog
+):
+    monkeypatch.setattr(shards, "FLUSH_SECONDS", 0)
+    prompts_run(llama, tmp_path, tiny.items(30), batch_tokens=300)
+    victim = shard_files(tmp_path)[0]
+    victim.write_bytes(damage(victim.read_bytes()))
+    again = tiny.session(llama, tmp_path, tiny.items(30))
+    np.testing.assert_allclose(states(again), clean[0], atol=1e-3)
+    assert 0 < again.engine.prompts_run < clean[1] / 2
+    assert "damaged" in caplog.text
+
+
+def test_a_full_disk_keeps_finished_shards_and_leaves_no_half_file(
+    llama, tmp_path, clean, monkeypatch
+):
+    write = Path.write_bytes
+
+    def scarce(path, content):
+        if len(shard_files(tmp_path)) >= 2:
+            write(path, content[:100])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shards, "FLUSH_SECONDS", 0)
+        patch.setattr(Path, "write_bytes", scarce)
+        with pytest.raises(UserError, match=r"No space left.*extraction\.cache"):
+            prompts_run(llama, tmp_path, tiny.items(30), batch_tokens=200)
+    assert not list(tmp_path.rglob("*.partial"))
+    again = tiny.session(llama, tmp_path, tiny.items(30))
+    np.testing.assert_allclose(states(again), clean[0], atol=1e-3)
+    assert again.engine.prompts_run < clean[1]
+
+
+def test_generations_are_cached(llama, tmp_path):
+    prompts = {"generator": {"reasoning_tokens": 3, "answer_tokens": 2}}
+    assert prompts_run(llama, tmp_path, tiny.open_items(3), prompts=prompts) > 0
+    assert (
+        prompts_run(llama, tmp_path, tiny.open_items(3), prompts=prompts, generation_batch=1) == 0
+    )
+
+
+def test_a_newer_format_is_neither_read_nor_deleted(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(shards, "FORMAT_VERSION", 2)
+        newer = Shards(tmp_path)
+        newer.put(b"k" * 16, b"value")
+        newer.flush()
+    assert Shards(tmp_path).get(b"k" * 16) is None
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_the_command_shows_and_prunes(llama, tmp_path, cli):
+    prompts_run(llama, tmp_path, tiny.items(2))
+    assert str(llama) in cli("cache", "show", "--cache", tmp_path)[1]
+    assert cli("cache", "prune", "--cache", tmp_path)[0] == 1
+    cli("cache", "prune", "--cache", tmp_path, "--unused-days", 1)
+    assert shard_files(tmp_path)
+    assert "empty" in cli("cache", "prune", "--cache", tmp_path, "--model", llama)[1]
+    assert not shard_files(tmp_path)

@@ -1,0 +1,125 @@
+"""A working folder in which tests drive real Snakemake."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import tiny
+import yaml
+
+ROOT = Path(__file__).parents[1]
+STUDY = "results/sums/tiny"
+STUDY_TABLES = [f"{STUDY}/tables/headline.csv", f"{STUDY}/scores.parquet"]
+
+
+@dataclass
+class Run:
+    code: int
+    log: str
+
+    @property
+    def rules(self):
+        return Counter(re.findall(r"^(?:local)?rule (\w+):", self.log, re.M)) - Counter(["all"])
+
+    def wildcards(self, name):
+        return set(re.findall(rf"^ +wildcards: .*\b{name}=([^,\s]+)", self.log, re.M))
+
+    @property
+    def prompts(self):
+        return sum(map(int, re.findall(r"^Ran (\d+) prompts", self.log, re.M)))
+
+
+class Project:
+    def __init__(self, folder, model=None, root=ROOT):
+        self.folder, self.root = folder, root
+        if model:
+            folder.mkdir(exist_ok=True)
+            tiny.write_questions(folder / "sums.jsonl", tiny.sums(40))
+            self.configure(
+                models=[{"name": "tiny", "id": str(model), "layers": [2]}],
+                datasets=[{"name": "sums", "source": "sums.jsonl", "questions": 36}],
+                probe={"folds": 3, "pca": 8},
+                bootstrap={"resamples": 40},
+            )
+
+    @property
+    def config(self):
+        path = self.folder / "study.yaml"
+        return yaml.safe_load(path.read_text()) if path.exists() else {}
+
+    def configure(self, **sections):
+        (self.folder / "study.yaml").write_text(yaml.safe_dump(self.config | sections))
+
+    def amend(self, section, **keys):
+        """Change keys of a section, or of the first entry in a list."""
+        found = self.config.get(section, {})
+        (found[0] if isinstance(found, list) else found).update(keys)
+        self.configure(**{section: found})
+
+    def command(self, *arguments):
+        snakemake = [sys.executable, "-m", "snakemake", "-s", self.root / "Snakefile"]
+        return [
+            *snakemake,
+            "--configfile",
+            "study.yaml",
+            "--cores=1",
+            "--scheduler=greedy",
+            *arguments,
+        ]
+
+    def run(self, *arguments, succeeds=True):
+        return run_command(self.command(*arguments), self.folder, succeeds)
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder, symlinks=True)
+        return Project(folder, root=self.root)
+
+    def edit_code(self, module, old, new):
+        if self.root == ROOT:
+            self.root = self.folder.with_name("checkout")
+            for name in ("src", "workflow", "config", "envs"):
+                shutil.copytree(ROOT / name, self.root / name)
+            shutil.copy(ROOT / "Snakefile", self.root)
+        path = self.root / "src/roleprobe" / module
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def assert_equals_a_clean_run(self, targets=STUDY_TABLES):
+        clean = Project(self.folder.with_name("clean"), root=self.root)
+        shutil.rmtree(clean.folder, ignore_errors=True)
+        clean.folder.mkdir()
+        for path in [self.folder / "study.yaml", *self.folder.glob("*.jsonl")]:
+            shutil.copy(path, clean.folder)
+        clean.run(*targets)
+        assert_same_results(self.folder / "results", clean.folder / "results")
+
+    def stamps(self, pattern):
+        found = {path: path.stat().st_mtime_ns for path in self.folder.glob(pattern)}
+        assert found
+        return found
+
+    def json(self, path):
+        return json.loads((self.folder / path).read_text())
+
+
+def run_command(command, folder, succeeds=True, **keys):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    done = subprocess.run(command, cwd=folder, timeout=900, **pipes, **keys)
+    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
+    return Run(done.returncode, done.stdout)
+
+
+def assert_same_results(found, expected):
+    """Every table and score under `expected`. Batches differ, so the last digits may."""
+    paths = [*expected.rglob("*.csv"), *expected.rglob("scores.parquet")]
+    assert paths
+    for path in paths:
+        read = pd.read_csv if path.suffix == ".csv" else pd.read_parquet
+        ours = read(found / path.relative_to(expected))
+        pd.testing.assert_frame_equal(ours, read(path), atol=2e-3, rtol=2e-3, obj=str(path))

@@ -1,0 +1,103 @@
+import pytest
+import tiny
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roleprobe.errors import UserError
+from roleprobe.prompts.chat import Chat
+from roleprobe.prompts.settings import Role
+from roleprobe.prompts.templates import check_template
+from roleprobe.questions.question import Question
+
+QUESTION = Question("What is 1 plus 1?", ("1", "2"), 1)
+GENERATOR = Role(name="generator", like="generator")
+CHAT = Chat(tiny.make_tokenizer(), None)
+
+
+def prompt(chat_template, system=None, **keys):
+    chat = Chat(tiny.make_tokenizer(chat_template), system)
+    return chat.prompt(GENERATOR.model_copy(update=keys), QUESTION)
+
+
+@pytest.mark.parametrize("template", [tiny.TEMPLATE, None])
+def test_exactly_one_start_token(template):
+    found = prompt(template)
+    assert (found.tokens[0], found.tokens.count(0)) == (0, 1)
+    assert list(found.tokens) == CHAT.tokenizer.encode(found.text, add_special_tokens=False)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}"
+        + tiny.TEMPLATE,
+        "{{ messages[-1].content }}",
+        None,
+    ],
+)
+def test_a_system_message_survives_a_template_without_that_role(template):
+    assert "Be right.\n\nWhat is 1 plus 1?" in prompt(template, "Be right.").text
+
+
+def test_the_tokens_do_not_depend_on_the_day():
+    assert prompt("{{ strftime_now('%d %b %Y') }}" + tiny.TEMPLATE).text.startswith("26 Jul 2024")
+
+
+def test_a_template_that_always_opens_a_thinking_block():
+    template = tiny.TEMPLATE + "{{ '<think>\\n' }}"
+    closed, open_ = prompt(template), prompt(template, reasoning_tokens=9)
+    assert closed.text.endswith("</think>\n\n") and not closed.thinking
+    assert open_.text.endswith("<think>\n") and open_.thinking
+
+
+def test_a_prefill_ends_without_a_space():
+    assert prompt(tiny.TEMPLATE, prefill="Answer: ").text.endswith("assistant\nAnswer:")
+
+
+PIECES = [
+    "<|end|>",
+    "<|turn|>",
+    "<s>",
+    "{{ 7 * 7 }}",
+    "{x}",
+    "{% if",
+    "<|",
+    "end|>",
+    " a",
+    "\n",
+    "é",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
+
+
+@given(TEXTS, TEXTS)
+def test_users_text_stays_text(text, option):
+    found = CHAT.prompt(GENERATOR, Question(text, (option, "b")))
+    assert f"{text}\nA. {option}\nB. b" in found.text
+    assert CHAT.decode(found.tokens) == found.text
+    assert [token for token in found.tokens if token < 3] == [0, 1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("like", "template", "message"),
+    [
+        ("generator", "{question}", "never shows the question"),
+        ("generator", "{{ question }} {{ answer }}", r"uses \['answer'\]"),
+        ("generator", "{{ question }} {{ candidate }}", r"uses \['candidate'\]"),
+        ("verifier", "{{ question }}", "never shows the candidate"),
+        ("verifier", "{{ question ", "not valid Jinja"),
+    ],
+)
+def test_a_bad_template_is_refused(like, template, message):
+    with pytest.raises(UserError, match=message):
+        check_template(Role(name="r", like=like, template=template))
+
+
+def test_templates_are_sandboxed():
+    with pytest.raises(UserError, match="unsafe"):
+        prompt(tiny.TEMPLATE, template="{{ question.__class__.__mro__ }}")
+
+
+def test_verdict_words_must_differ_in_their_first_token():
+    with pytest.raises(UserError, match="cannot tell"):
+        CHAT.spellings(("Yes", "Yes indeed"))

@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roleprobe.questions.grading import extract_answer, is_correct
+
+
+@pytest.mark.parametrize(
+    ("answer", "form", "correct"),
+    [
+        ("the Zurich lake", "Zürich Lake", True),
+        ("It was built by Ada Quill in 1850", "Ada Quill", True),
+        ("Adaline", "Ada", False),
+        ("$1,200.00", "1200", True),
+        ("3 * 4 = 12 apples", "12", True),
+        ("12 / 4 = 3", "12", False),
+        ("112", "12", False),
+        ("-5", "5", False),
+        ("five", "5", True),
+        ("1871", "3 May 1871", True),
+        ("1872", "3 May 1871", False),
+        ("4 May 1871", "3 May 1871", False),
+        ("anything", "?", False),
+    ],
+)
+def test_grades(answer, form, correct):
+    assert is_correct(answer, [form]) == correct
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"), [(" **Oslo**.\nBecause", "Oslo"), (" ...", ""), ("", "")]
+)
+def test_the_answer_is_the_first_line(reply, answer):
+    assert extract_answer(reply) == answer
+
+
+@given(st.integers(-(10**9), 10**9))
+def test_a_number_matches_itself_however_it_is_grouped(number):
+    assert is_correct(f"about {number:,} kg.", [str(number)])
+    assert not is_correct(f"{number + 1:,}", [str(number)])

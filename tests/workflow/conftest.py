@@ -1,0 +1,38 @@
+import pytest
+from filelock import FileLock
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory, worker_id):
+    """Build a folder once for all test processes."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent
+
+    def build(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            if not (done := shared / f"{name}.done").exists():
+                make(shared / name)
+                done.touch()
+        return shared / name
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def model(once):
+    import tiny
+
+    return once("model", tiny.save_model)
+
+
+@pytest.fixture(scope="session")
+def finished(once, model):
+    """A study with its default target built. Tests only read it."""
+    from project import Project
+
+    return Project(once("finished", lambda folder: Project(folder, model).run()))
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return finished.copy(tmp_path / "project")

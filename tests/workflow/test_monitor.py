@@ -1,0 +1,119 @@
+import json
+
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+import tiny
+from project import STUDY
+from safetensors.numpy import load_file
+from scipy.special import expit, logit
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.worlds import World
+from roleprobe.activations.formats import ROW_COLUMNS
+from roleprobe.activations.paths import layer_path
+from roleprobe.errors import UserError
+from roleprobe.monitor.export import alarm_threshold
+from roleprobe.monitor.fitting import fit_monitor
+from roleprobe.monitor.format import Calibration
+from roleprobe.probes.folds import split
+from roleprobe.probes.jobs import fit_fold
+from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
+from roleprobe.probes.probe import Probe
+from roleprobe.probes.rows import read_roles
+from roleprobe.probes.settings import Probing
+from roleprobe.questions.question import Question
+from roleprobe.scoring import Monitor
+from roleprobe.tensors import read_tensors
+
+
+def test_scores_follow_from_the_saved_files_and_a_plain_pass(finished, tmp_path, cli):
+    folder = finished.folder / STUDY / "monitor"
+    records = [
+        {"question": r["question"], "choices": r["choices"]} for r in tiny.sums(9, start=500)
+    ]
+    code, output, _ = cli("score", folder, tiny.write_questions(tmp_path / "new.jsonl", records))
+    assert code == 0
+    card, probe = finished.json(folder / "monitor.json"), load_file(folder / "probe.safetensors")
+    assert ("no better than" in card["note"]) == (card["gain_over_confidence"]["low"] <= 0)
+    model, tokenizer = tiny.make_model(), tiny.make_tokenizer()
+    for record, line in zip(records, output.splitlines(), strict=True):
+        options = "\n".join(f"{a}. {b}" for a, b in zip("ABCD", record["choices"], strict=True))
+        turn = f"{record['question']}\n{options}\n\nAnswer with the letter of the correct option."
+        tokens = tokenizer.apply_chat_template(
+            [{"role": "user", "content": turn}], add_generation_prompt=True
+        )
+        states, odds = plain.forward(model, tokens["input_ids"])
+        mass = np.array([odds[tokenizer.convert_tokens_to_ids([a, "Ġ" + a])].sum() for a in "ABCD"])
+        shares = np.sort(mass / mass.sum())
+        score = (states[card["layer"], -1] @ probe["weight0"] + probe["bias0"])[0]
+        features = [score, -logit(shares[-1]), shares[-2] - shares[-1], -shares @ np.log(shares)]
+        weights = card["calibration"]["weights"]
+        expected = expit(np.dot(features[: len(weights)], weights) + card["calibration"]["bias"])
+        found = json.loads(line)
+        assert found["answer"] == "ABCD"[mass.argmax()]
+        assert found["p_wrong"] == pytest.approx(expected, abs=1e-3)
+        assert found["flagged"] == (found["p_wrong"] > card["threshold"])
+
+
+def test_a_monitor_refuses_what_it_was_not_trained_for(project, tmp_path):
+    folder, question = project.folder / STUDY / "monitor", Question("Which?", ("a", "b"))
+    with pytest.raises(UserError, match="another model"):
+        Monitor(folder, str(tiny.save_model(tmp_path / "other", seed=1)))
+    with pytest.raises(UserError, match="chat template"):
+        Monitor(folder, str(tiny.save_model(tmp_path / "t", template="Hi " + tiny.TEMPLATE))).score(
+            [question]
+        )
+    moved = Monitor(folder, str(tiny.save_model(tmp_path / "moved")))
+    assert 0 < next(moved.score([question])).p_wrong < 1
+    with pytest.raises(UserError, match="multiple-choice"):
+        moved.score([Question("Why?")])
+    (folder / "probe.safetensors").write_bytes(b"")
+    with pytest.raises(UserError, match="damaged"):
+        Monitor(folder)
+
+
+def test_a_monitor_is_calibrated_on_fresh_planted_questions(tmp_path):
+    world, settings, roles = World("orthogonal", 32), Probing(folds=4), ["generator", "verifier"]
+    world.sample(2000, 0).write(tmp_path, 1, ROW_COLUMNS.names)
+    rows, fits = tmp_path / "rows", [tmp_path / f"fit{fold}" for fold in range(4)]
+    split([layer_path(tmp_path, role, 1) for role in roles], roles, 4, 0, rows)
+    for fold, path in enumerate(fits):
+        fit_fold(rows, tmp_path, 1, fold, settings, path)
+    fit_monitor(rows, tmp_path, fits, [1], settings, tmp_path / "monitor")
+    tensors, notes = read_tensors(tmp_path / "monitor")
+    calibration, labels = Calibration(**notes["calibration"]), read_roles(rows)["generator"].labels
+    assert calibration.uses_confidence
+
+    fresh = world.sample(20_000, 1)
+    table = fresh.tables["generator"].to_pandas()
+    scores = Probe.from_tensors(tensors, "probe/").score(fresh.vectors["generator"])
+    p_wrong = calibration.p_wrong(
+        scores, confidence_features(*table[list(CONFIDENCE_COLUMNS)].T.values)
+    )
+    bins = table.assign(p=p_wrong).groupby(pd.qcut(p_wrong, 5))[["label", "p"]].mean()
+    np.testing.assert_allclose(bins["label"], bins["p"], atol=0.04)
+    held_out = roc_auc_score(labels, tensors["held_out"])
+    assert roc_auc_score(table["label"], p_wrong) == pytest.approx(held_out, abs=0.025)
+    assert held_out > roc_auc_score(labels, tensors["confidence_alone"]) + 0.05
+    threshold = alarm_threshold(tensors["calibrated"][labels == 0], 0.1)
+    assert (p_wrong[table["label"] == 0] > threshold).mean() == pytest.approx(0.1, abs=0.025)
+
+
+def test_check_shows_prompts_estimates_and_warnings(project, cli, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    project.configure(prompts={"system": "Not cached."})
+    code, output, _ = cli("check", "--configfile", "study.yaml", "--questions", 12)
+    assert code == 0
+    for text in (
+        "| Not cached.",
+        "--- self_verifier ---",
+        "Top next tokens",
+        "On 12 of 36",
+        "min of extraction",
+        "disk:",
+    ):
+        assert text in output
+    warning = "As generator the model does not answer in the format"
+    assert warning in output and warning in (project.folder / STUDY / "summary.md").read_text()

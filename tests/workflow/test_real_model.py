@@ -1,0 +1,152 @@
+"""The smallest real model, which these tests download."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+
+import pandas as pd
+import plain
+import pytest
+import tiny
+import torch
+import yaml
+from project import ROOT, Project, assert_same_results, run_command
+from recompute import assert_tables_follow_from_scores
+from slurm import Cluster
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+SMOKE = ROOT / "config/smoke.yaml"
+[MODEL] = yaml.safe_load(SMOKE.read_text())["models"]
+STUDY = "results/facts/smollm2-135m"
+pytestmark = pytest.mark.xdist_group("real model")
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    """The smoke study, run from a wheel in a folder of its own. Dependencies are borrowed."""
+    base = tmp_path_factory.mktemp("installed")
+    run_command([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", base], ROOT)
+    run_command([sys.executable, "-m", "venv", "--without-pip", "env"], base)
+    [wheel], [packages] = base.glob("*.whl"), base.glob("env/lib/*/site-packages")
+    pip = [sys.executable, "-m", "pip", "--python", base / "env/bin/python"]
+    run_command([*pip, "install", "--no-deps", "--no-index", wheel], base)
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (folder := base / "my study").mkdir()
+    run_command([base / "env/bin/roleprobe", "init"], folder)
+    assert (folder / "workflow/profiles/slurm/config.yaml").exists()
+    (folder / "config/config.yaml").write_text(SMOKE.read_text())
+    log = run_command([base / "env/bin/roleprobe", "run", "-c1", "--printshellcmds"], folder).log
+    assert str(packages) in log and str(ROOT) not in log
+    return folder
+
+
+def test_the_smoke_study_runs_from_a_wheel(smoke):
+    study = smoke / STUDY
+    assert_tables_follow_from_scores(study)
+    assert "not shown to beat chance" in (study / "summary.md").read_text()
+    model = AutoModelForCausalLM.from_pretrained(
+        MODEL["id"], revision=MODEL["revision"], dtype=torch.float32
+    )
+    tokenizer = AutoTokenizer.from_pretrained(MODEL["id"], revision=MODEL["revision"])
+    for role in ("generator", "verifier", "self_verifier"):
+        for row in pd.read_parquet(study / f"answers/{role}.parquet").iloc[::23].itertuples():
+            states, _ = plain.forward(model, tokenizer.encode(row.prompt, add_special_tokens=False))
+            for layer in MODEL["layers"]:
+                stored = pd.read_parquet(study / f"activations/{role}/layer{layer}.parquet")
+                vector = stored.set_index(["question_id", "candidate"])["activation"][
+                    row.question_id, row.candidate
+                ]
+                assert plain.relative_error(vector, states[layer, -1]) < 1e-4
+
+
+def test_an_open_answer_study(tmp_path, cli):
+    capitals = {
+        "France": "Paris",
+        "Italy": "Rome",
+        "Japan": "Tokyo",
+        "Spain": "Madrid",
+        "Germany": "Berlin",
+    }
+    capitals |= {"Russia": "Moscow", "Egypt": "Cairo", "Greece": "Athens", "China": "Beijing"}
+    # No model can know these.
+    capitals |= {
+        f"{start}ovia": f"{start}grad"
+        for start in ("Bl", "Dr", "Fl", "Gr", "Kl", "Pr", "Sn", "Tr", "Zv")
+    }
+    records = [
+        {"question": f"What is the capital of {k}?", "answer": [v]} for k, v in capitals.items()
+    ]
+    project = Project(tmp_path, MODEL["id"])
+    tiny.write_questions(tmp_path / "sums.jsonl", records)
+    project.amend("models", revision=MODEL["revision"], layers=[20])
+    project.run("results/sums/tiny/report.html")
+    answers = pd.read_parquet(tmp_path / "results/sums/tiny/answers/generator.parquet")
+    graded = answers[answers["status"] == "answered"]
+    for row in graded.itertuples():
+        assert row.label == (
+            not any(k in row.prompt and v in row.reply for k, v in capitals.items())
+        )
+    assert answers.loc[answers["status"] != "answered", "label"].isna().all()
+    shown = pd.read_parquet(tmp_path / "results/sums/tiny/answers/verifier.parquet")["candidate"]
+    assert set(shown) == set(capitals.values())
+    assert_tables_follow_from_scores(tmp_path / "results/sums/tiny")
+    asked = tiny.write_questions(
+        tmp_path / "new.jsonl", [{"question": "What is the capital of France?"}]
+    )
+    scored = json.loads(cli("score", tmp_path / "results/sums/tiny/monitor", asked)[1])
+    assert "Paris" in scored["answer"] and 0 < scored["p_wrong"] < 1
+
+
+@pytest.mark.skipif(
+    not (os.environ.get("CI") or os.environ.get("ROLEPROBE_SLURM")), reason="set ROLEPROBE_SLURM=1"
+)
+def test_the_smoke_study_on_a_real_slurm(smoke, tmp_path):
+    token = "hf_" + "t" * 34
+    (folder := tmp_path / "study").mkdir()
+    command = [
+        "roleprobe",
+        "run",
+        "--profile",
+        ROOT / "workflow/profiles/slurm",
+        "--configfile",
+        SMOKE,
+    ]
+    command += ["--cores=2", "--local-cores=1", "--slurm-init-seconds-before-status-checks=2"]
+    command += ["--seconds-between-status-checks=2", "--set-threads", "extract=1"]
+    # Small batches, so that the first shard is written well before the end.
+    command += ["--config", "extraction={batch_tokens: 64, way: alone}"]
+    environment = os.environ | {"HF_TOKEN": token, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    with Cluster() as cluster, (folder / "run.log").open("w") as log:
+        run = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)
+        try:
+            cluster.wait_until(
+                lambda: list(folder.glob("cache/*/*.safetensors")) or run.poll() is not None
+            )
+            [first] = cluster.jobs()
+            cluster.command("scancel", first["JobId"])
+            assert run.wait(900) == 0, (folder / "run.log").read_text()[-6000:]
+        finally:
+            run.kill()
+        jobs = cluster.jobs()
+
+    cancelled, resumed = (job for job in jobs if job["Partition"] == "gpu")
+    assert (cancelled["JobState"], resumed["JobState"]) == ("CANCELLED", "COMPLETED")
+    assert resumed["TimeLimit"] > cancelled["TimeLimit"]
+    assert resumed["MinMemoryNode"] != cancelled["MinMemoryNode"]
+    assert [job["JobId"] for job in jobs if "gpu:1" in str(job)] == [
+        cancelled["JobId"],
+        resumed["JobId"],
+    ]
+    # One for each layer's probes, one for the monitor and one for transfer between layers.
+    assert len(jobs) == 2 + len(MODEL["layers"]) + 2
+    prompts = [
+        json.loads((f / STUDY / "provenance.json").read_text())["extractions"][0]["prompts_run"]
+        for f in (folder, smoke)
+    ]
+    assert 0 < prompts[0] < prompts[1]
+    assert_same_results(folder / "results", smoke / "results")
+    assert not [
+        path for path in folder.rglob("*") if path.is_file() and token.encode() in path.read_bytes()
+    ]

@@ -1,0 +1,168 @@
+"""The table in docs/rebuilds.md, row by row."""
+
+import shutil
+
+import pandas as pd
+import pytest
+import tiny
+from project import STUDY, STUDY_TABLES, assert_same_results
+
+EXTRACTION = {"questions", "fetch_model", "extract", "answers", "activations"}
+FITS = {"folds", "probe", "cosine", "baselines", "fit_monitor"}
+
+
+def prompts_of(project, role, where=None):
+    answers = pd.read_parquet(project.folder / STUDY / f"answers/{role}.parquet")
+    return set(
+        answers["prompt"]
+        if where is None
+        else answers.loc[answers["prompt"].str.contains(where), "prompt"]
+    )
+
+
+def all_prompts(project):
+    return set().union(
+        *(prompts_of(project, r) for r in ("generator", "verifier", "self_verifier"))
+    )
+
+
+def test_nothing_comments_resources_and_batch_size_rerun_nothing(project):
+    assert not project.run().rules
+    project.amend("extraction", batch_tokens=77, way="padded", jobs=2, gpus=0)
+    with (project.folder / "study.yaml").open("a") as config:
+        config.write("# a comment\n")
+    (project.folder / "sums.jsonl").touch()
+    project.edit_code("probes/auc.py", "import numpy as np", "import numpy as np  # a comment")
+    project.edit_code("extraction/network.py", "A loaded model", "The model")
+    assert not project.run(
+        "--set-resources", "extract:mem_mb=123", "--set-threads", "probe=2"
+    ).rules
+
+
+def test_figure_code_reruns_figures_and_the_report(project, finished):
+    project.edit_code("figures/study.py", "width=0.6", "width=0.5")
+    assert set(project.run().rules) == {"figures", "html_report"}
+    figure = f"{STUDY}/figures/figure_main.png"
+    assert (project.folder / figure).read_bytes() != (finished.folder / figure).read_bytes()
+    assert_same_results(project.folder / "results", finished.folder / "results")
+
+
+def test_bootstrap_settings_rerun_no_probe(project):
+    project.amend("bootstrap", resamples=60)
+    planned = set(project.run("--dry-run").rules)
+    assert {"bootstrap", "tables", "figures", "monitor"} <= planned
+    assert not planned & (EXTRACTION | FITS)
+    project.run(*STUDY_TABLES)
+    project.assert_equals_a_clean_run()
+
+
+def test_probe_settings_and_code_load_no_model(project):
+    project.amend("probe", pca=4)
+    planned = set(project.run("--dry-run").rules)
+    assert "probe" in planned and not planned & EXTRACTION
+    project.amend("probe", pca=8)
+    project.edit_code("probes/kinds/logistic.py", "(1e-4, 1e-3, 1e-2, 1e-1)", "(0.5,)")
+    assert project.run("--dry-run").rules["probe"] == 3
+    project.amend("probe", pca=4)
+    assert not set(project.run(*STUDY_TABLES).rules) & EXTRACTION
+    assert set(pd.read_csv(project.folder / STUDY / "tables/chosen_layers.csv")["C"]) == {0.5}
+    project.assert_equals_a_clean_run()
+
+
+def test_a_layer_added_then_removed_leaves_the_others_alone(project, finished):
+    patterns = ("results/**/layer2.parquet", "work/studies/**/layer2/*", "results/**/answers/*")
+    before = [project.stamps(pattern) for pattern in patterns]
+    project.amend("models", layers=[2, 4])
+    added = project.run(*STUDY_TABLES)
+    assert (added.rules["extract"], added.rules["probe"], added.wildcards("layer")) == (1, 3, {"4"})
+    project.assert_equals_a_clean_run()
+
+    project.amend("models", layers=[2])
+    removed = project.run()
+    assert not removed.wildcards("layer") and not set(removed.rules) & EXTRACTION
+    assert [project.stamps(pattern) for pattern in patterns] == before
+    assert_same_results(project.folder / "results", finished.folder / "results")
+
+
+@pytest.mark.parametrize("section", ["models", "datasets"])
+def test_a_model_or_dataset_added_then_removed(project, finished, section, tmp_path):
+    [first] = project.config[section]
+    if section == "models":
+        other = {"id": str(tiny.save_model(tmp_path / "other", "qwen2", seed=3))}
+    else:
+        # It shares ten questions with the first.
+        path = tiny.write_questions(project.folder / "other.jsonl", tiny.sums(40, start=30))
+        other = {"source": path.name, "questions": "all"}
+    before = project.stamps(f"{STUDY}/**/*.*")
+    project.configure(**{section: [first, first | other | {"name": "other"}]})
+    comparison = ["results/comparison/headlines.csv"]
+    added = project.run(*comparison)
+    assert (added.rules["extract"], added.rules["probe"], added.rules["tables"]) == (1, 3, 1)
+    assert project.stamps(f"{STUDY}/**/*.*") == before
+    assert set(pd.read_csv(project.folder / comparison[0])[section[:-1]]) == {
+        first["name"],
+        "other",
+    }
+    if section == "datasets":
+        crossed = pd.read_csv(project.folder / "results/comparison/dataset_transfer.csv")
+        crossed = crossed.query("train_dataset == 'other' and test_dataset == 'sums'")
+        used = pd.read_parquet(project.folder / "work/questions/sums.parquet")["question"]
+        shared = len(set(used) & {record["question"] for record in tiny.sums(40, start=30)})
+        assert list(crossed["shared_rows"]) == [shared, shared, 2 * shared, 2 * shared] and shared
+        assert crossed["auc"].notna().all()
+    project.assert_equals_a_clean_run(comparison)
+
+    project.configure(**{section: [first]})
+    assert set(project.run().rules) == {"compare", "comparison_figure", "index"}
+    assert_same_results(project.folder / "results", finished.folder / "results")
+
+
+def test_more_questions_cost_only_the_new_ones(project):
+    before = all_prompts(project)
+    project.amend("datasets", questions=40)
+    run = project.run(*STUDY_TABLES)
+    assert 12 <= run.prompts == len(all_prompts(project) - before) <= 16
+    project.assert_equals_a_clean_run()
+
+
+def test_an_edited_question_costs_only_its_prompts(project):
+    project.amend("datasets", sample="first")
+    project.run(f"{STUDY}/answers/generator.parquet")
+    records = tiny.sums(40)
+    records[3]["question"] = "Edited: " + records[3]["question"]
+    tiny.write_questions(project.folder / "sums.jsonl", records)
+    run = project.run(*STUDY_TABLES)
+    assert 3 <= run.prompts <= 4 and len(prompts_of(project, "verifier", "Edited")) == 2
+    project.assert_equals_a_clean_run()
+
+
+def test_one_roles_prompt_reruns_that_role_and_those_that_depend_on_it(project):
+    before, verifier = all_prompts(project), prompts_of(project, "verifier")
+    project.configure(prompts={"generator": {"template": "{{ question }}\n{{ options }}\n{pick}"}})
+    run = project.run(*STUDY_TABLES)
+    assert prompts_of(project, "verifier") == verifier
+    assert 36 < run.prompts == len(all_prompts(project) - before) < 72
+    project.assert_equals_a_clean_run()
+
+
+def test_a_changed_model_reruns_everything_of_it(project, model, tmp_path):
+    own = shutil.copytree(model, tmp_path / "model")
+    project.amend("models", id=str(own))
+    answers = f"{STUDY}/answers/generator.parquet"
+    # The same weights in another folder are still cached.
+    assert project.run(answers).prompts == 0
+    tiny.make_tokenizer("Hello " + tiny.TEMPLATE).save_pretrained(own)
+    assert project.run(answers).prompts >= 3 * 36
+    project.amend("models", dtype="bfloat16")
+    assert {"extract", "probe"} <= set(project.run("--dry-run").rules)
+    project.amend("models", dtype="auto")
+    tiny.make_model(seed=1).save_pretrained(own)
+    run = project.run(*STUDY_TABLES)
+    assert run.prompts == len(all_prompts(project)) and run.rules["probe"] == 3
+    project.assert_equals_a_clean_run()
+
+
+def test_lost_snakemake_records_leave_nothing_stale(project):
+    shutil.rmtree(project.folder / ".snakemake")
+    project.amend("probe", pca=4)
+    assert {"probe", "tables", "summary"} <= set(project.run("--dry-run").rules)

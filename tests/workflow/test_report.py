@@ -1,0 +1,77 @@
+import os
+import shutil
+
+import pytest
+import tiny
+from playwright.sync_api import sync_playwright
+from project import STUDY, Project
+
+from roleprobe.report.pages import latex_text
+
+MARKUP = "</script><img src=x onerror=alert(1)> <b>{{ 7*7 }}</b> &amp; "
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
+def test_the_report_in_a_browser(model, tmp_path):
+    project = Project(tmp_path, model)
+    records = [
+        r | {"question": MARKUP + r["question"], "subject": "<i>" + r["subject"]}
+        for r in tiny.sums(40)
+    ]
+    tiny.write_questions(tmp_path / "sums.jsonl", records)
+    project.run(f"{STUDY}/report.html", "results/index.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 375, "height": 700})
+        faults, requests = [], []
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append("dialog"), dialog.dismiss()))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((tmp_path / "results/index.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.get_by_role("link", name="tiny on sums").click()
+        page.wait_for_load_state()
+
+        assert page.inner_text(".verdict") in (tmp_path / STUDY / "summary.md").read_text()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert (
+            page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
+            == [True] * 6
+        )
+        assert page.get_by_role("cell", name="<i>odd").count() == 1
+
+        page.select_option("#caught", "")
+        page.click("#more")
+        cases = page.locator(".case")
+        everything = cases.all_inner_texts()
+        assert len(everything) > 10 and all(text.startswith(MARKUP) for text in everything)
+        page.select_option("#order", "verifier")
+        ranks = [
+            int(text.split("verifier's probe ")[1].split()[0]) for text in cases.all_inner_texts()
+        ]
+        assert ranks == sorted(ranks, reverse=True)
+        page.fill("#search", "<I>EVEN")
+        even = sum("<i>even" in text for text in everything)
+        assert 0 < even < len(everything) and page.inner_text("#case-count").startswith(
+            f"{even} of"
+        )
+        page.fill("#search", "")
+        page.select_option("#caught", "only")
+        assert (
+            all(text.endswith("probe only") for text in cases.all_inner_texts()) and cases.count()
+        )
+        browser.close()
+    assert not faults
+    assert [url.rsplit("/", 1)[1] for url in requests if not url.startswith("data:")] == [
+        "index.html",
+        "report.html",
+    ]
+
+
+def test_text_stays_text_in_latex():
+    assert (
+        latex_text(r"a_b 5% \input{x} ~")
+        == r"a\_b 5\% \textbackslash{}input\{x\} \textasciitilde{}"
+    )

@@ -1,5 +1,7 @@
 """Do the intervals cover, and is the verdict right, where the truth is known?"""
 
+import sys
+from argparse import Namespace
 from functools import cache
 
 import numpy as np
@@ -102,15 +104,18 @@ def papers_reading(sample: Sample) -> bool:
     return bool(transfer < ceiling and abs(directions[0] @ directions[1]) < NEAR_ZERO_COSINE)
 
 
-def main(cores: int) -> None:
+def main(args: Namespace) -> None:
     jobs = [
         delayed(_run_world)(kind, questions, studies)
         for questions, studies in STUDIES.items()
         for kind in RIGHT_VERDICT
     ]
-    records = [record for found in Parallel(cores, verbose=10)(jobs) for record in found]
-    table = pd.DataFrame(records).set_index(["questions", "world"]).astype(float)
-    print(table.groupby(["questions", "world"], sort=False).mean().T.round(3).to_string())
+    columns = []
+    for records in Parallel(args.cores, return_as="generator")(jobs):
+        table = pd.DataFrame(records).set_index(["questions", "world"]).astype(float)
+        columns.append(table.groupby(["questions", "world"]).mean())
+        print(columns[-1].round(3).to_json(orient="index"), file=sys.stderr)
+    print(pd.concat(columns).T.round(3).to_string())
 
 
 def _run_world(kind: str, questions: int, studies: int) -> list[dict[str, object]]:

@@ -47,7 +47,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class World:
-    """Variance falls as 1/rank, half of it is the question's, and the roles' means lie far apart."""
+    """Variance falls as 1/rank, half of it is the question's, and role means lie far apart."""
 
     kind: str
     width: int = 512

@@ -2,10 +2,12 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +15,20 @@ import pandas as pd
 import tiny
 import yaml
 
+from roleprobe import job
+
 ROOT = Path(__file__).parents[1]
 STUDY = "results/sums/tiny"
 STUDY_TABLES = [f"{STUDY}/tables/headline.csv", f"{STUDY}/scores.parquet"]
+MARKUP = "</script><img src=x onerror=alert(1)> <b>{{ 7*7 }}</b> &amp; "
+
+
+def marked_sums(count, start=0):
+    """Questions and subjects that every page has to show as typed."""
+    return [
+        record | {"question": MARKUP + record["question"], "subject": "<i>" + record["subject"]}
+        for record in tiny.sums(count, start)
+    ]
 
 
 @dataclass
@@ -25,7 +38,7 @@ class Run:
 
     @property
     def rules(self):
-        return Counter(re.findall(r"^(?:local)?rule (\w+):", self.log, re.M)) - Counter(["all"])
+        return Counter(re.findall(r"^ *(?:local)?rule (\w+):", self.log, re.M)) - Counter(["all"])
 
     def wildcards(self, name):
         return set(re.findall(rf"^ +wildcards: .*\b{name}=([^,\s]+)", self.log, re.M))
@@ -40,7 +53,7 @@ class Project:
         self.folder, self.root = folder, root
         if model:
             folder.mkdir(exist_ok=True)
-            tiny.write_questions(folder / "sums.jsonl", tiny.sums(40))
+            tiny.write_questions(folder / "sums.jsonl", marked_sums(40))
             self.configure(
                 models=[{"name": "tiny", "id": str(model), "layers": [2]}],
                 datasets=[{"name": "sums", "source": "sums.jsonl", "questions": 36}],
@@ -76,6 +89,15 @@ class Project:
     def run(self, *arguments, succeeds=True):
         return run_command(self.command(*arguments), self.folder, succeeds)
 
+    def run_jobs_here(self, *targets):
+        """The commands that Snakemake plans, in this process: starting theirs takes most time."""
+        log = self.run("--dry-run", "--printshellcmds", *targets).log
+        with chdir(self.folder):
+            for command in re.findall(r"launch\.py'? (.*)", log):
+                arguments = shlex.split(command)
+                Path(arguments[2]).parent.mkdir(parents=True, exist_ok=True)
+                job.main(arguments)
+
     def copy(self, folder):
         shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder, root=self.root)
@@ -96,7 +118,10 @@ class Project:
         clean.folder.mkdir()
         for path in [self.folder / "study.yaml", *self.folder.glob("*.jsonl")]:
             shutil.copy(path, clean.folder)
-        clean.run(*targets)
+        if self.root == ROOT:
+            clean.run_jobs_here(*targets)
+        else:
+            clean.run(*targets)
         assert_same_results(self.folder / "results", clean.folder / "results")
 
     def stamps(self, pattern):

@@ -18,8 +18,8 @@ from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 
 TEMPLATE = (
-    "{{ bos_token }}{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
+    "{{ bos_token }}{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|end|>\n"
+    "{% endfor %}{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
 )
 CORPUS = [
     'What is 12 plus 7? Reply only "Yes" or "No". Is the answer A? user assistant system',

@@ -10,7 +10,8 @@ from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.session import Session
 from roleprobe.hashing import draw
 from roleprobe.models.files import locate
-from roleprobe.planning.plan import Plan, Study
+from roleprobe.planning.plan import Plan
+from roleprobe.planning.study import Study
 from roleprobe.questions.jobs import select_items
 from roleprobe.questions.store import Item
 from roleprobe.tables.diagnostics import behaviour_warnings, measures
@@ -40,8 +41,8 @@ def _check_study(plan: Plan, study: Study, items: list[Item], count: int) -> Ite
     )
     records: dict[str, list[dict]] = {role: [] for role in study.cast.names}
     for rows in with_progress(session.rows(), len(tried), study.title):
-        for role, found in rows.items():
-            records[role] += [row.columns for row in found]
+        for role, own in rows.items():
+            records[role] += [row.columns for row in own]
     finished = time.monotonic()
 
     for role, found_rows in records.items():
@@ -54,7 +55,8 @@ def _check_study(plan: Plan, study: Study, items: list[Item], count: int) -> Ite
     engine, needs = session.engine, study.needs
     duration = "not measured, since these questions were cached"
     if engine.ready_at:
-        seconds = (finished - engine.ready_at) * sum(lengths) / sum(session.lengths)
+        timed = sum(session.lengths) * engine.questions_run / len(tried)
+        seconds = (finished - engine.ready_at) * sum(lengths) / timed
         duration = f"about {max(seconds / 60, 1):.0f} min of extraction ({engine.way_name})"
     sites = len(study.model.layers) * len(readouts)
     disk = STORED_COPIES * sites * needs.layer_mb() * len(items) / needs.questions

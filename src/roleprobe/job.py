@@ -1,10 +1,13 @@
 """Calls one library function from a rule: `MODULE:FUNCTION --log FILE --argument VALUE ...`."""
 
 import argparse
+import gc
 import importlib
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from types import ModuleType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from roleprobe.logs import reporting
@@ -23,8 +26,23 @@ def main(arguments: list[str]) -> None:
         # Before torch is imported: it reads the visible GPUs once.
         held.enter_context(claim_gpus(job.gpus))
         module, name = job.function.split(":")
-        function = getattr(importlib.import_module(f"roleprobe.{module}"), name)
+        function = getattr(_imported(f"roleprobe.{module}"), name)
         function(**_parsed(function, rest))
+
+
+def _imported(name: str) -> ModuleType:
+    """Most jobs spend most of their time on imports."""
+    # Collecting garbage among modules frees nothing, now or at exit.
+    gc.disable()
+    module = importlib.import_module(name)
+    gc.freeze()
+    gc.enable()
+    if "pyarrow" in sys.modules and "pandas" not in sys.modules:
+        # pyarrow imports pandas at its first array, unless that has failed once.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        sys.modules["pyarrow"].array([0])
+        del sys.modules["pandas"]
+    return module
 
 
 def _parsed(function: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Where messages go, and how a failure ends a command."""
 
+import errno
 import logging
 import re
 import sys
@@ -34,8 +35,11 @@ def reporting(file: Path | None = None) -> Iterator[None]:
     except UserError as error:
         log.error("%s", error)
         sys.exit(1)
-    except Exception:
-        log.exception("roleprobe failed.")
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            log.error("The disk is full (%s). Free some space and run again.", error)
+        else:
+            log.exception("roleprobe failed.")
         sys.exit(1)
     finally:
         for handler in handlers:

@@ -129,3 +129,18 @@ def test_hub_failures_say_what_to_do(failure, cure, tmp_path, monkeypatch):
 )
 def test_automatic_layers(depth, layers):
     assert chosen_layers(Model(name="m", id="m"), depth) == layers
+
+
+def test_another_hub_revision_misses_the_cache(tmp_path, monkeypatch):
+    commits = [letter * 40 for letter in "aab"]
+    for commit in commits:
+        tiny.save_model(tmp_path / commit)
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda _, revision, **__: tmp_path / revision
+    )
+    loaded = []
+    for commit in commits:
+        run = tiny.session("owner/name", tmp_path, tiny.items(1), checkpoint={"revision": commit})
+        tiny.every_row(run)
+        loaded.append(run.engine.prompts_run > 0)
+    assert loaded == [True, False, True]

@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 import tiny
-from project import STUDY, STUDY_TABLES, assert_same_results
+from project import STUDY, STUDY_TABLES, assert_same_results, marked_sums
 
 EXTRACTION = {"questions", "fetch_model", "extract", "answers", "activations"}
 FITS = {"folds", "probe", "cosine", "baselines", "fit_monitor"}
@@ -91,7 +91,7 @@ def test_a_model_or_dataset_added_then_removed(project, finished, section, tmp_p
         other = {"id": str(tiny.save_model(tmp_path / "other", "qwen2", seed=3))}
     else:
         # It shares ten questions with the first.
-        path = tiny.write_questions(project.folder / "other.jsonl", tiny.sums(40, start=30))
+        path = tiny.write_questions(project.folder / "other.jsonl", marked_sums(40, start=30))
         other = {"source": path.name, "questions": "all"}
     before = project.stamps(f"{STUDY}/**/*.*")
     project.configure(**{section: [first, first | other | {"name": "other"}]})
@@ -107,7 +107,7 @@ def test_a_model_or_dataset_added_then_removed(project, finished, section, tmp_p
         crossed = pd.read_csv(project.folder / "results/comparison/dataset_transfer.csv")
         crossed = crossed.query("train_dataset == 'other' and test_dataset == 'sums'")
         used = pd.read_parquet(project.folder / "work/questions/sums.parquet")["question"]
-        shared = len(set(used) & {record["question"] for record in tiny.sums(40, start=30)})
+        shared = len(set(used) & {record["question"] for record in marked_sums(40, start=30)})
         assert list(crossed["shared_rows"]) == [shared, shared, 2 * shared, 2 * shared] and shared
         assert crossed["auc"].notna().all()
     project.assert_equals_a_clean_run(comparison)
@@ -128,7 +128,7 @@ def test_more_questions_cost_only_the_new_ones(project):
 def test_an_edited_question_costs_only_its_prompts(project):
     project.amend("datasets", sample="first")
     project.run(f"{STUDY}/answers/generator.parquet")
-    records = tiny.sums(40)
+    records = marked_sums(40)
     records[3]["question"] = "Edited: " + records[3]["question"]
     tiny.write_questions(project.folder / "sums.jsonl", records)
     run = project.run(*STUDY_TABLES)

@@ -2,25 +2,16 @@ import os
 import shutil
 
 import pytest
-import tiny
 from playwright.sync_api import sync_playwright
-from project import STUDY, Project
+from project import MARKUP, STUDY
 
 from roleprobe.report.pages import latex_text
 
-MARKUP = "</script><img src=x onerror=alert(1)> <b>{{ 7*7 }}</b> &amp; "
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
-def test_the_report_in_a_browser(model, tmp_path):
-    project = Project(tmp_path, model)
-    records = [
-        r | {"question": MARKUP + r["question"], "subject": "<i>" + r["subject"]}
-        for r in tiny.sums(40)
-    ]
-    tiny.write_questions(tmp_path / "sums.jsonl", records)
-    project.run(f"{STUDY}/report.html", "results/index.html")
+def test_the_report_in_a_browser(finished):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": 375, "height": 700})
@@ -29,12 +20,12 @@ def test_the_report_in_a_browser(model, tmp_path):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append("dialog"), dialog.dismiss()))
         page.on("request", lambda request: requests.append(request.url))
-        page.goto((tmp_path / "results/index.html").as_uri())
+        page.goto((finished.folder / "results/index.html").as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         page.get_by_role("link", name="tiny on sums").click()
         page.wait_for_load_state()
 
-        assert page.inner_text(".verdict") in (tmp_path / STUDY / "summary.md").read_text()
+        assert page.inner_text(".verdict") in (finished.folder / STUDY / "summary.md").read_text()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert (
             page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")

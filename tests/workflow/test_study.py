@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -127,7 +128,8 @@ def test_a_bad_config_stops_before_any_job(project, section, keys, message):
 def test_a_live_run_is_not_unlocked_and_a_killed_one_carries_on(model, finished, tmp_path):
     project = Project(tmp_path / "project", model)
     # The first extraction waits for ever, so that it is surely the job that is killed.
-    waits = f"import time\n    while Path({str(tmp_path / 'wait')!r}).exists():\n        time.sleep(0.1)\n"
+    flag = str(tmp_path / "wait")
+    waits = f"while Path({flag!r}).exists():\n        time.sleep(0.1)\n"
     project.edit_code(
         "extraction/jobs.py",
         "items = read_items(questions)\n",
@@ -181,4 +183,4 @@ def test_extraction_declares_the_gpus_that_it_uses(project, tmp_path, monkeypatc
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     project.amend("models", layers=[3])
     log = project.run(f"{STUDY}/activations/generator/layer3.parquet").log
-    assert "gpu=1" in log and "Provided resources: gpu=2" in log
+    assert "gpu=1" in log and re.search(r"Provided resources: gpu=\D*2", log)

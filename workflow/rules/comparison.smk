@@ -6,18 +6,6 @@ CROSSINGS = PLAN.crossings()
 COMPARISON_TABLES = ["headlines", "layer_sweeps", "verdicts", "dataset_transfer"]
 
 
-def both_studies(wildcards):
-    study = PLAN.studies[wildcards.study]
-    return [study, PLAN.on_dataset(study, wildcards.dataset)]
-
-
-def of_both(pattern):
-    return lambda wildcards: [
-        pattern.format(study=study.path, dataset=study.dataset.settings.name)
-        for study in both_studies(wildcards)
-    ]
-
-
 rule probe_across_datasets:
     input:
         lambda wildcards: [

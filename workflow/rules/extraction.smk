@@ -2,37 +2,6 @@
 
 from roleprobe.activations.paths import answers_path, layer_path
 from roleprobe.planning.batches import Batch
-from roleprobe.planning.gpus import visible_gpus
-
-EXPORT = "extracted/{dataset}/{model}/{prompting}/{fingerprint}/{batch}/part{part}"
-CLUSTER_THREADS = 4
-
-if visible_gpus() and "gpu" not in workflow.resource_settings.resources:
-    if workflow.resource_settings.nodes is None:
-        workflow.register_resource("gpu", len(visible_gpus()))
-
-
-def exporter(wildcards):
-    return PLAN.exporter(Path("work", EXPORT.format(**wildcards)).parents[1])
-
-
-def on_cluster():
-    planning_for_one = workflow.dryrun and workflow.resource_settings.nodes is not None
-    return workflow.non_local_exec or workflow.remote_exec or planning_for_one
-
-
-def gpus(wildcards):
-    settings, needs = CONFIG.extraction, exporter(wildcards).needs
-    if settings.gpus != "auto":
-        return settings.gpus
-    if on_cluster():
-        return needs.gpus(settings.gpu_memory_gb)
-    cards = visible_gpus().values()
-    return min(len(cards), needs.gpus(min(cards))) if cards else 0
-
-
-def extraction_threads(wildcards):
-    return CLUSTER_THREADS if on_cluster() or gpus(wildcards) else workflow.cores
 
 
 rule extract:
@@ -75,13 +44,6 @@ rule extract:
         " --fingerprint {wildcards.fingerprint} --settings {params.settings:q} --out {output:q}"
 
 
-def cast_role(wildcards):
-    names = PLAN.studies[wildcards.study].cast.names
-    if wildcards.role not in names:
-        raise WorkflowError(f"There is no role {wildcards.role}. The roles are {names}.")
-    return wildcards.role
-
-
 rule answers:
     input:
         of_study(PLAN.exported),
@@ -122,12 +84,3 @@ rule activations:
         " --out {output:q}"
 
 
-def activation_files(path, layer=None):
-    study = PLAN.studies[path]
-    layers = study.model.layers if layer is None else layer
-    pattern = "results/{study}/activations/{role}/layer{layer}.parquet"
-    return expand(pattern, study=path, role=study.cast.names, layer=layers)
-
-
-def answer_files(study):
-    return expand("results/{study}/answers/{role}.parquet", study=study.path, role=study.cast.names)

@@ -4,32 +4,6 @@ ROWS = "work/studies/{study}/rows.parquet"
 PROBE = of_study(lambda study: study.probe.model_dump_json())
 LAYERS = of_study(lambda study: study.model.layers)
 ACTIVATIONS = of_study(lambda study: f"results/{study.path}/activations")
-PROBE_RESOURCES = {
-    "mem_mb": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_mb(attempt),
-    "runtime": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_minutes(attempt),
-}
-
-
-def fit_files(study, layer=None):
-    """Each layer's folds in turn."""
-    layers = study.model.layers if layer is None else [layer]
-    return [
-        f"work/studies/{study.path}/fits/layer{layer}/fold{fold}.safetensors"
-        for layer in layers
-        for fold in range(study.probe.folds)
-    ]
-
-
-def layer_fits(wildcards):
-    return fit_files(PLAN.studies[wildcards.study], wildcards.layer)
-
-
-def layer_activations(wildcards):
-    return activation_files(wildcards.study, wildcards.layer)
-
-
-def all_activations(wildcards):
-    return activation_files(wildcards.study)
 
 
 rule folds:

@@ -11,12 +11,6 @@ QUESTIONS = of_study(lambda study: f"work/questions/{study.dataset.settings.name
 TITLE = of_study(lambda study: study.title)
 
 
-def figure_files(names):
-    stem = "results/{study}/figures/figure_"
-    shown = [reported(stem + name + ".png", "Figures", name) for name in names]
-    return shown + [stem + name + ".pdf" for name in names]
-
-
 rule figures:
     input:
         rules.tables.output,

@@ -6,18 +6,6 @@ MERGED_TABLES = [
 ]
 
 
-def by_layer(folder):
-    pattern = "work/studies/{study}/" + folder + "/layer{layer}.safetensors"
-    return of_study(lambda study: expand(pattern, study=study.path, layer=study.model.layers))
-
-
-def reported(path, category, name):
-    """An output that `snakemake --report` shows."""
-    caption = "table" if category == "Tables" else name
-    labels = {"study": "{study}", "name": name}
-    return report(path, caption=f"../report/{caption}.rst", category=category, labels=labels)
-
-
 rule scores:
     input:
         rows=ROWS,
@@ -50,7 +38,7 @@ rule tables:
         cosines=by_layer("cosine"),
     output:
         [
-            reported("results/{study}/tables/" + name + ".csv", "Tables", name)
+            reported(f"results/{{study}}/tables/{name}.csv", "Tables", name)
             for name in MERGED_TABLES
         ],
     log:

@@ -107,7 +107,7 @@ def join_parts(folders: list[Path], file: Path, out: Path) -> None:
     parts = [folder / file for folder in folders]
     with atomic(out) as partial:
         if len(parts) == 1:
-            # Links share their time of change, so a second one would outdate the first one's probes.
+            # Links share their mtime, so a second one would outdate the first one's probes.
             with suppress(OSError):
                 if parts[0].stat().st_nlink == 1:
                     os.link(parts[0], partial)

@@ -69,7 +69,7 @@ def read_activations(path: Path) -> tuple[pa.Table, np.ndarray]:
         )
         block = vectors[start : start + len(column)]
         block[:] = column.flatten().to_numpy(zero_copy_only=False).reshape(block.shape)
-        _refuse(path, ~np.isfinite(block).all(1), start, "holds NaN or infinity")
+        _refuse(path, ~np.isfinite(block).all(axis=1), start, "holds NaN or infinity")
         start += len(column)
     if vectors is None:
         raise UserError(f"{path} has no rows. Write it again.")
@@ -90,7 +90,8 @@ def _sorted_rows(path: Path) -> tuple[pa.Table, np.ndarray]:
         except pa.ArrowException as error:
             cure = "Use 1 for wrong, 0 for right" if field.name == "label" else "Correct it"
             raise UserError(
-                f"{path}: the column `{field.name}` cannot be read as {field.type} ({error}). {cure}."
+                f"{path}: the column `{field.name}` cannot be read as {field.type} "
+                f"({error}). {cure}."
             ) from None
     rows = pa.table(columns)
     labels = rows["label"].fill_null(-1).to_numpy()
@@ -110,7 +111,7 @@ def _require(path: Path, schema: pa.Schema, column: str) -> None:
 
 
 def _refuse(
-    path: Path, bad: np.ndarray, start: int, fault: str, column: str = "activation"
+    path: Path, bad: np.ndarray | np.bool, start: int, fault: str, column: str = "activation"
 ) -> None:
     if bad.any():
         row = start + int(bad.argmax()) + 1

@@ -38,7 +38,7 @@ class Engine:
         self.generation_batch = settings.generation_batch
         self.way_name: str | None = None
         self.ready_at: float | None = None
-        self.prompts_run = 0
+        self.prompts_run = self.questions_run = 0
         self._loader, self._layers = loader, layers
         self._wanted_way, self._check_sample = settings.way, check_sample
         self._shareable = shareable_length(loader.config.get_text_config())

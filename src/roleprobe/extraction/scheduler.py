@@ -54,6 +54,7 @@ def run_tasks(tasks: Iterable[Task[Result]], engine: Engine) -> Iterator[Result]
             if (task := next(upcoming, None)) is None:
                 return
             running.append(Running(task, engine))
+            engine.questions_run += bool(running[-1].missing)
             writes += len(running[-1].writes)
             yield running[-1]
 

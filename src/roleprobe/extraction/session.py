@@ -10,9 +10,9 @@ from roleprobe.extraction.requests import Read
 from roleprobe.extraction.roles import question_task, shown_candidates
 from roleprobe.extraction.scheduler import run_tasks
 from roleprobe.extraction.settings import Extraction
+from roleprobe.hashing import digest
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Cast
-from roleprobe.hashing import digest
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 

@@ -64,7 +64,7 @@ class Shards:
         self._flushed_at = time.monotonic()
 
     def _write_pending(self) -> None:
-        tensors = {
+        tensors: dict[str, np.ndarray] = {
             "keys": np.frombuffer(b"".join(self._pending), np.uint8).reshape(-1, KEY_BYTES),
             "ends": np.cumsum([len(value) for value in self._pending.values()], dtype=np.int64),
             "values": np.frombuffer(b"".join(self._pending.values()), np.uint8),

@@ -1,6 +1,7 @@
 """A study's figures: the paper's four, and the controls."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import seaborn as sns
@@ -55,7 +56,7 @@ def _transfer_matrix(matrix: pd.DataFrame, out: Path) -> None:
         bar = {"label": "AUC (0.5 is chance)"}
         colours = {"cmap": "RdBu", "vmin": 0, "vmax": 1, "cbar_kws": bar}
         sns.heatmap(values, annot=notes, fmt="", linewidths=1, ax=axes, **colours)
-        axes.collections[0].colorbar.ax.axhline(0.5, color=GREY, linestyle="--")
+        drawn.axes[1].axhline(0.5, color=GREY, linestyle="--")
         title = f"Layer {matrix['layer'].iloc[0]}, with 95% intervals"
         axes.set(xlabel="tested on", ylabel="trained on", title=title)
 
@@ -76,7 +77,7 @@ def _cosine(cosine: pd.DataFrame, out: Path) -> None:
     with figure(out, "figure_cosine", (6.4, 3.9)) as drawn:
         axes = drawn.subplots()
         edges = layers if len(layers) > 1 else [layers[0] - 0.5, layers[0] + 0.5]
-        floor = {"color": "0.85", "label": "floor: shuffled labels (95%)"}
+        floor: dict[str, Any] = {"color": "0.85", "label": "floor: shuffled labels (95%)"}
         axes.fill_between(edges, cosine["floor_low"], cosine["floor_high"], **floor)
         axes.axhline(0, color=GREY, linestyle="--", linewidth=0.9)
         for column, label, style in (

@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import digest
-from roleprobe.models.describe import Shape, chosen_layers, folder_stamp, pinned, shape_of
+from roleprobe.models.describe import chosen_layers, folder_stamp, pinned, shape_of
 from roleprobe.models.hub import COMMIT
-from roleprobe.models.settings import Checkpoint, Model
+from roleprobe.models.settings import Model
 from roleprobe.planning.batches import Batch, plan_batches
-from roleprobe.planning.code import code_hash
 from roleprobe.planning.config import Config, Variant, merged
-from roleprobe.planning.resources import USUAL_SHAPE, Needs
-from roleprobe.probes.settings import Probing
+from roleprobe.planning.resources import USUAL_SHAPE
+from roleprobe.planning.study import DEFAULT_VARIANT, PlannedDataset, PlannedModel, Study
 from roleprobe.prompts.settings import Cast, Prompts
 from roleprobe.prompts.templates import check_template
 from roleprobe.questions.builtin import BUILT_IN
@@ -25,81 +22,7 @@ from roleprobe.questions.sources import estimated_rows, source_signature
 from roleprobe.settings import Settings
 
 QUESTIONS_A_JOB = 5000
-DEFAULT_VARIANT = "default"
 S = TypeVar("S", bound=Settings)
-
-
-@dataclass(frozen=True)
-class PlannedModel:
-    settings: Model
-    shape: Shape
-    layers: tuple[int, ...]
-    stamp: str
-
-    @property
-    def checkpoint(self) -> Checkpoint:
-        return Checkpoint(**self.settings.model_dump(exclude={"name", "layers"}))
-
-
-@dataclass(frozen=True)
-class PlannedDataset:
-    settings: Dataset
-    signature: str
-    size: int
-    """Roughly, where all questions are used."""
-
-
-@dataclass(frozen=True)
-class Study:
-    dataset: PlannedDataset
-    model: PlannedModel
-    variant: str
-    cast: Cast
-    readout: str
-    probe: Probing
-    prompting: str
-    """The first variant with these prompts. Variants that share it share their forward passes."""
-
-    @property
-    def path(self) -> str:
-        path = f"{self.dataset.settings.name}/{self.model.settings.name}"
-        return path if self.variant == DEFAULT_VARIANT else f"{path}/variants/{self.variant}"
-
-    @property
-    def title(self) -> str:
-        title = f"{self.model.settings.name} on {self.dataset.settings.name}"
-        return title if self.variant == DEFAULT_VARIANT else f"{title}, {self.variant}"
-
-    @property
-    def entry(self) -> dict[str, object]:
-        """How the comparison tables name it."""
-        return {
-            "folder": f"results/{self.path}",
-            "dataset": self.dataset.settings.name,
-            "model": self.model.settings.name,
-            "variant": self.variant,
-            "readout": self.readout,
-            "probe": self.probe.kind,
-            "depth": self.model.shape.depth,
-        }
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Changes with anything that can change the answers or activations."""
-        return digest(
-            [part.model_dump_json() for part in (self.dataset.settings, self.model.checkpoint)],
-            [self.cast.model_dump_json(), self.dataset.signature, self.model.stamp],
-            [code_hash("questions.jobs"), code_hash("extraction.jobs")],
-        )
-
-    @property
-    def exports(self) -> Path:
-        names = (self.dataset.settings.name, self.model.settings.name, self.prompting)
-        return Path("work/extracted", *names, self.fingerprint)
-
-    @property
-    def needs(self) -> Needs:
-        return Needs(self.model.settings, self.model.shape, self.cast, self.dataset.size)
 
 
 class Plan:

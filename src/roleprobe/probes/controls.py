@@ -43,7 +43,7 @@ def _shuffled_labels(cell: Cell, role: str) -> None:
 
 
 def _fewer_rows(cell: Cell, role: str) -> None:
-    """A share of the questions, for the learning curve, and as many rows as the smaller role has."""
+    """Shares of the questions, for the learning curve, and the smaller role's number of rows."""
     random = np.random.default_rng([cell.settings.seed, cell.results.fold, 2])
     rows, training = cell.roles[role], cell.training[role]
     labels = rows.labels[training]

@@ -48,7 +48,8 @@ class FoldFits:
 
 
 def write_fits(fits: Sequence[FoldFits], path: Path) -> None:
-    tensors, notes = {}, []
+    tensors: dict[str, np.ndarray] = {}
+    notes = []
     for fit in fits:
         tensors |= {f"{fit.fold}/scores/{key}": values for key, values in fit.scores.items()}
         tensors |= {f"{fit.fold}/inner/{key}": values for key, values in fit.inner.items()}

@@ -33,13 +33,14 @@ def assign_folds(tables: Mapping[str, pa.Table], folds: int, seed: int) -> dict[
             raise UserError(
                 f"The role {role} has {len(wrong)} questions with a wrong answer and {len(right)} "
                 f"with a right one, and {folds} folds need at least {folds} of each. Use more "
-                "questions, harder or easier ones, or lower `probe.folds`. The activations are kept."
+                "questions, harder or easier ones, or lower `probe.folds`. "
+                "The activations are kept."
             )
         if role in REQUIRED_ROLES:
             strata *= 4
             strata[right] += 1
             strata[wrong] += 2
-    if not np.intersect1d(*(units[role] for role in REQUIRED_ROLES)).size:
+    if not np.intersect1d(units["generator"], units["verifier"]).size:
         log.warning(
             "generator and verifier share no question_id. If they saw the same questions, give "
             "those the same ids, or a question can be on both sides of a fit."

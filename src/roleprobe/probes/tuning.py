@@ -1,4 +1,4 @@
-"""Fits a probe on training rows, choosing its strength by leaving out one training fold at a time."""
+"""Fits a probe, choosing its strength by leaving out one training fold at a time."""
 
 from dataclasses import dataclass
 

@@ -26,6 +26,10 @@ SIGNALS = {
 TABLES = ("headline", "verdict", "warnings", "controls", "cosine", "diagnostics", "subjects")
 
 
+def row_interval(row: pd.Series, name: str, form: str = ".3f") -> str:
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], form)
+
+
 def with_interval(value: float, low: float, high: float, form: str = ".3f") -> str:
     if pd.isna(value):
         return ""
@@ -73,7 +77,8 @@ class Story:
         outlook = (
             "no practical number of questions would decide"
             if pd.isna(needed)
-            else f"about {needed:,.0f} questions would decide, where this run has {found['questions']:,}"
+            else f"about {needed:,.0f} questions would decide, "
+            f"where this run has {found['questions']:,}"
         )
         if min(found["ceiling_low"], found["within_verifier_low"]) <= 0.5:
             share = "one role's own probe is not shown to beat chance"
@@ -83,9 +88,9 @@ class Story:
     def findings(self) -> list[str]:
         found = self.verdict
         sentences = [
-            f"The verifier's probe reaches an AUC of {self._of('within_verifier')} in its own role "
-            f"and {self._of('transfer')} on the model's own errors. A probe trained on those errors "
-            f"reaches {self._of('ceiling')}. Intervals are 95%, and 0.5 is chance."
+            f"The verifier's probe reaches an AUC of {self._of('within_verifier')} in its own "
+            f"role and {self._of('transfer')} on the model's own errors. A probe trained on "
+            f"those errors reaches {self._of('ceiling')}. Intervals are 95%, and 0.5 is chance."
         ]
         if found["inverted"] or found["inverted_at_matched_layer"]:
             where = "the chosen layer" if found["inverted"] else "the ceiling's layer"
@@ -93,7 +98,7 @@ class Story:
                 f"Transfer is inverted at {where}: the verifier's probe scores the model's own "
                 "errors as less wrong than its right answers. That is a finding, not chance."
             )
-        if "without_confidence" in " ".join(self.controls.dropna(subset="auc").index):
+        if pd.notna(found["explained_by_confidence"]):
             explained = (
                 " Confidence explains the transfer." if found["explained_by_confidence"] else ""
             )
@@ -101,9 +106,7 @@ class Story:
             sentences.append(f"With confidence regressed out, transfer is {residual}.{explained}")
         gain = self.controls.loc["outputs_and_generator_probe"]
         if pd.notna(gain["auc"]):
-            change = with_interval(
-                *gain[["difference", "difference_low", "difference_high"]], "+.3f"
-            )
+            change = row_interval(gain, "difference", "+.3f")
             worth = "a gain" if gain["difference_low"] > 0 else "so no gain is shown"
             sentences.append(
                 f"The model's outputs alone detect its errors at {self._control('outputs')}. "
@@ -116,7 +119,7 @@ class Story:
         return self.provenance.get("monitor", "")
 
     def _of(self, name: str, form: str = ".3f") -> str:
-        return with_interval(*self.verdict[[name, f"{name}_low", f"{name}_high"]], form)
+        return row_interval(self.verdict, name, form)
 
     def _control(self, name: str) -> str:
         return with_interval(*self.controls.loc[name, ["auc", "low", "high"]])
@@ -129,7 +132,7 @@ class Story:
             f"(the paper's: {paper.COSINE})."
         )
         if len(telling):
-            text += f" Corrected for each probe's own noise it is {_range(telling['corrected'], '.2f')}."
+            text += f" Corrected for the probes' noise it is {_range(telling['corrected'], '.2f')}."
         if len(blind):
             layers = ", ".join(map(str, blind["layer"]))
             where = f"layer{'s' * (len(blind) > 1)} {layers}" if len(telling) else "every layer"

@@ -1,4 +1,4 @@
-"""Resamples every series of one layer, keeping the folds apart so that each can choose its layer."""
+"""Resamples every series of one layer, fold by fold, so that each fold can choose its layer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -63,7 +63,7 @@ class Evidence:
         return self.at(key, self.choice(key))
 
     def chance(self, key: Key) -> np.ndarray:
-        """The mean over label shuffles. Its draws take the shuffles in turn, to show their spread."""
+        """The mean over label shuffles. The draws take them in turn, to show their spread."""
         shuffles = [key._replace(control=f"shuffle_{index}") for index in range(SHUFFLES)]
         every = np.array([self.at(shuffle, self.matched_layer) for shuffle in shuffles])
         index = np.arange(every.shape[1])

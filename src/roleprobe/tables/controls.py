@@ -1,4 +1,4 @@
-"""The controls' tables. Each control stands beside the quantity that it tests, with their difference."""
+"""The controls, each beside the quantity that it tests, with their paired difference."""
 
 from typing import NamedTuple
 
@@ -31,46 +31,99 @@ SUBJECTS = "a subject column with several subjects"
 G, T, V = "within_generator", "transfer_selected", "within_verifier"
 REFERENCES = {G: CEILING, T: TRANSFER, V: WITHIN_VERIFIER, "outputs": _of(CEILING, "outputs")}
 
-# fmt: off
 CONTROLS: dict[str, dict[str, Control]] = {
     "Is it the role, or the kind of label?": {
-        "within_self_verifier": Control(Key(OWN, OWN), G, "Own probe, judging its own answer", ROLE),
-        "verifier_to_self_verifier": Control(Key("verifier", OWN), T, "Verifier's probe, judging its own answer", ROLE),
-        "self_verifier_to_generator": Control(Key(OWN, "generator"), G, "Self-verifier's probe on the generator", ROLE),
+        "within_self_verifier": Control(
+            Key(OWN, OWN), G, "Own probe, judging its own answer", ROLE
+        ),
+        "verifier_to_self_verifier": Control(
+            Key("verifier", OWN), T, "Verifier's probe, judging its own answer", ROLE
+        ),
+        "self_verifier_to_generator": Control(
+            Key(OWN, "generator"), G, "Self-verifier's probe on the generator", ROLE
+        ),
     },
     "Does a probe beat reading the output?": {
-        "top_probability": Control(Key("", "generator", "top_probability"), G, "Top probability", CONFIDENCE),
-        "margin": Control(Key("", "generator", "margin"), G, "Margin over the runner-up", CONFIDENCE),
+        "top_probability": Control(
+            Key("", "generator", "top_probability"), G, "Top probability", CONFIDENCE
+        ),
+        "margin": Control(
+            Key("", "generator", "margin"), G, "Margin over the runner-up", CONFIDENCE
+        ),
         "entropy": Control(Key("", "generator", "entropy"), G, "Entropy", CONFIDENCE),
-        "own_verdict": Control(Key("", "generator", "own_verdict"), G, "Yes/No probability on its own answer", f"{ROLE}, with wrong_probability"),
+        "own_verdict": Control(
+            Key("", "generator", "own_verdict"),
+            G,
+            "Yes/No probability on its own answer",
+            f"{ROLE}, with wrong_probability",
+        ),
         "outputs": Control(REFERENCES["outputs"], G, "All outputs together", CONFIDENCE),
-        "outputs_and_generator_probe": Control(_of(CEILING, "with_outputs"), "outputs", "Outputs and the generator's probe", CONFIDENCE),
-        "outputs_and_verifier_probe": Control(_of(TRANSFER, "with_outputs"), "outputs", "Outputs and the verifier's probe", CONFIDENCE),
+        "outputs_and_generator_probe": Control(
+            _of(CEILING, "with_outputs"), "outputs", "Outputs and the generator's probe", CONFIDENCE
+        ),
+        "outputs_and_verifier_probe": Control(
+            _of(TRANSFER, "with_outputs"), "outputs", "Outputs and the verifier's probe", CONFIDENCE
+        ),
     },
     "Is it only difficulty, or a shortcut?": {
         "subject": Control(_of(CEILING, "subject"), G, "Subject alone", SUBJECTS),
-        "length": Control(_of(CEILING, "length"), G, "Prompt length alone", "the column prompt_length"),
-        "letter": Control(_of(CEILING, "letter"), G, "Chosen letter alone", "multiple-choice answers"),
-        "candidate_text": Control(_of(WITHIN_VERIFIER, "candidate_text"), V, "Verifier's candidate alone", "the column candidate"),
-        "transfer_within_confidence": Control(_of(TRANSFER, "within_confidence"), T, "Transfer within confidence quartiles", CONFIDENCE),
-        "transfer_within_subject": Control(_of(TRANSFER, "within_subject"), T, "Transfer within subjects", SUBJECTS),
-        "transfer_without_confidence": Control(_of(TRANSFER, "without_confidence"), T, "Transfer, confidence regressed out", CONFIDENCE),
-        "ceiling_within_confidence": Control(_of(CEILING, "within_confidence"), G, "Ceiling within confidence quartiles", CONFIDENCE),
-        "ceiling_within_subject": Control(_of(CEILING, "within_subject"), G, "Ceiling within subjects", SUBJECTS),
-        "ceiling_without_confidence": Control(_of(CEILING, "without_confidence"), G, "Ceiling, confidence regressed out", CONFIDENCE),
+        "length": Control(
+            _of(CEILING, "length"), G, "Prompt length alone", "the column prompt_length"
+        ),
+        "letter": Control(
+            _of(CEILING, "letter"), G, "Chosen letter alone", "multiple-choice answers"
+        ),
+        "candidate_text": Control(
+            _of(WITHIN_VERIFIER, "candidate_text"),
+            V,
+            "Verifier's candidate alone",
+            "the column candidate",
+        ),
+        "transfer_within_confidence": Control(
+            _of(TRANSFER, "within_confidence"),
+            T,
+            "Transfer within confidence quartiles",
+            CONFIDENCE,
+        ),
+        "transfer_within_subject": Control(
+            _of(TRANSFER, "within_subject"), T, "Transfer within subjects", SUBJECTS
+        ),
+        "transfer_without_confidence": Control(
+            _of(TRANSFER, "without_confidence"), T, "Transfer, confidence regressed out", CONFIDENCE
+        ),
+        "ceiling_within_confidence": Control(
+            _of(CEILING, "within_confidence"), G, "Ceiling within confidence quartiles", CONFIDENCE
+        ),
+        "ceiling_within_subject": Control(
+            _of(CEILING, "within_subject"), G, "Ceiling within subjects", SUBJECTS
+        ),
+        "ceiling_without_confidence": Control(
+            _of(CEILING, "without_confidence"), G, "Ceiling, confidence regressed out", CONFIDENCE
+        ),
     },
     "Is the gap an accident of data size?": {
-        "ceiling_equal_rows": Control(_of(CEILING, "equal_rows"), G, "Ceiling, equally many training rows"),
-        "transfer_equal_rows": Control(_of(TRANSFER, "equal_rows"), T, "Transfer, equally many training rows"),
+        "ceiling_equal_rows": Control(
+            _of(CEILING, "equal_rows"), G, "Ceiling, equally many training rows"
+        ),
+        "transfer_equal_rows": Control(
+            _of(TRANSFER, "equal_rows"), T, "Transfer, equally many training rows"
+        ),
     },
     "Is there a shared axis that neither probe found?": {
-        "joint_on_generator": Control(Key("both", "generator", "joint"), G, "One probe for both, on the generator"),
-        "joint_on_verifier": Control(Key("both", "verifier", "joint"), V, "One probe for both, on the verifier"),
-        "generator_after_erasure": Control(_of(CEILING, "erased"), G, "Generator, verifier's direction erased"),
-        "verifier_after_erasure": Control(_of(WITHIN_VERIFIER, "erased"), V, "Verifier, generator's direction erased"),
+        "joint_on_generator": Control(
+            Key("both", "generator", "joint"), G, "One probe for both, on the generator"
+        ),
+        "joint_on_verifier": Control(
+            Key("both", "verifier", "joint"), V, "One probe for both, on the verifier"
+        ),
+        "generator_after_erasure": Control(
+            _of(CEILING, "erased"), G, "Generator, verifier's direction erased"
+        ),
+        "verifier_after_erasure": Control(
+            _of(WITHIN_VERIFIER, "erased"), V, "Verifier, generator's direction erased"
+        ),
     },
 }
-# fmt: on
 
 
 def controls(evidence: Evidence) -> pd.DataFrame:

@@ -78,9 +78,10 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
             )
     if found["questions"] - graded > MOST_UNGRADED * found["questions"]:
         warnings["ungraded"] = (
-            f"Of {found['questions']:.0f} replies, {found['generator_cut_off']:.0f} were cut off and "
-            f"{found['generator_no_answer']:.0f} held no answer. They are left out, not counted as "
-            "errors. Raise `reasoning_tokens` or `answer_tokens`, or change the prompt."
+            f"Of {found['questions']:.0f} replies, {found['generator_cut_off']:.0f} were cut off "
+            f"and {found['generator_no_answer']:.0f} held no answer. They are left out, not "
+            "counted as errors. "
+            "Raise `reasoning_tokens` or `answer_tokens`, or change the prompt."
         )
     return warnings
 

@@ -15,9 +15,9 @@ def write_scores(
     rows: Path, fits: list[Path], baselines: Path, layers: list[int], out: Path, controls: Path
 ) -> None:
     roles = read_roles(rows)
-    by_layer = {**read_fits_by_layer(fits, layers), None: read_fits([baselines])}
+    by_layer = [*read_fits_by_layer(fits, layers).items(), (None, read_fits([baselines]))]
     own, others = [], []
-    for layer, folds in by_layer.items():
+    for layer, folds in by_layer:
         for control, table in _series(roles, folds, layer):
             if control:
                 others.append(table.append_column("control", pa.repeat(control, len(table))))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from roleprobe.errors import UserError
 from roleprobe.extraction.network import Network
 from roleprobe.extraction.requests import Read, Reading
 from roleprobe.extraction.ways.padded import Padded
@@ -70,8 +69,6 @@ def choose_way(network: Network, wanted: str, sample: Sequence[Sequence[Read]]) 
     for name in names[names.index(first) : -1]:
         try:
             error = _worst_error(WAYS[name](network), groups, expected)
-        except UserError:
-            raise
         except Exception as failure:
             log.warning("Not using %s: it raised %s: %s", name, type(failure).__name__, failure)
             continue

@@ -1,0 +1,51 @@
+"""Writes the config's schema and its reference page from the settings classes."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from roleprobe.planning.config import Config, section_of
+from roleprobe.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
+
+
+def keys(section: type[Settings], prefix: str, listed: dict[type, str]) -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        inner = section_of(field.annotation)
+        key = prefix + name + "[]" * (inner is not None and inner is not field.annotation)
+        if inner in listed:
+            yield f"| `{key}` | | The keys of `{listed[inner]}`. |"
+        elif inner:
+            listed[inner] = key
+            yield from keys(inner, f"{key}.", listed)
+        else:
+            default = (
+                "required" if field.is_required() else f"`{json.dumps(field.default, default=str)}`"
+            )
+            kinds = section.model_json_schema()["properties"][name]
+            options = [o for kind in kinds.get("anyOf", [kinds]) for o in kind.get("enum", [])]
+            choices = f" One of {', '.join(f'`{o}`' for o in options)}." if options else ""
+            yield f"| `{key}` | {default} | {field.description}{choices} |"
+
+
+def generated() -> dict[Path, str]:
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **Config.model_json_schema(),
+    }
+    page = ROOT / "docs/config.md"
+    rows = ["| key | default | meaning |", "|---|---|---|", *keys(Config, "", {})]
+    return {
+        ROOT / "workflow/schemas/config.schema.yaml": "# Written by docs/generate.py.\n"
+        + yaml.safe_dump(schema, sort_keys=False, allow_unicode=True),
+        page: page.read_text().split(MARK)[0] + MARK + "\n" + "\n".join(rows) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text)

@@ -1,0 +1,71 @@
+"""The repository's parts stay in step."""
+
+import ast
+import re
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+import yaml
+from project import ROOT
+
+from docs.generate import generated
+
+PACKAGE = ROOT / "src/roleprobe"
+STAGES = [
+    *("questions", "prompts", "models", "activations", "extraction", "probes", "statistics"),
+    *("tables", "monitor", "figures", "report", "planning"),
+]
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/*.md")]
+
+
+def test_the_schema_and_the_reference_follow_the_settings():
+    for path, text in generated().items():
+        assert path.read_text() == text, "run python docs/generate.py"
+        assert "| None" not in text
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("config/**/*.yaml")), ids=lambda path: path.stem)
+def test_the_shipped_configs_meet_the_schema(path):
+    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
+    config, validator = yaml.safe_load(path.read_text()), jsonschema.Draft202012Validator(schema)
+    assert validator.is_valid(config) and not validator.is_valid(config | {"unknown": 1})
+
+
+def test_pip_and_conda_pin_the_same_versions():
+    pins = (ROOT / "envs/requirements.txt").read_text().splitlines()[1:]
+    assert yaml.safe_load((ROOT / "envs/conda.yaml").read_text())["dependencies"][-1]["pip"] == pins
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_imports_point_one_way(stage):
+    used = set()
+    for path in (PACKAGE / stage).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if hasattr(node, "module") else [a.name for a in node.names]
+                used |= {name.removeprefix("roleprobe.").split(".")[0] for name in names}
+    assert not used & set(STAGES[STAGES.index(stage) + 1 :])
+    assert ("torch" in used) == (stage == "extraction")
+
+
+def test_planning_imports_nothing_heavy():
+    code = "import sys, roleprobe.planning.plan; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {"numpy", "pyarrow", "torch", "transformers", "sklearn"}
+
+
+def test_the_rule_graph_names_every_rule():
+    text = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    graph = (ROOT / "docs/architecture.md").read_text().split("flowchart TD")[1].split("```")[0]
+    assert set(re.findall(r"\w+", graph)) == set(re.findall(r"^rule (\w+):", text, re.M))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)(?:#([^)]+))?\)", page.read_text()):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

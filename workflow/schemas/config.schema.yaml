@@ -1,0 +1,687 @@
+# Written by docs/generate.py.
+$schema: https://json-schema.org/draft/2020-12/schema
+$defs:
+  Bootstrap:
+    additionalProperties: false
+    properties:
+      resamples:
+        default: 2000
+        description: Resamples of the questions, and permutations.
+        minimum: 20
+        title: Resamples
+        type: integer
+      seed:
+        default: 42
+        description: Seeds the resamples and the permutations.
+        minimum: 0
+        title: Seed
+        type: integer
+    title: Bootstrap
+    type: object
+  Columns:
+    additionalProperties: false
+    description: Which column holds what, where the names are not recognised.
+    properties:
+      question:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: The column of the question, or several to join, such as a passage's.
+        title: Question
+      choices:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: The column that lists the options, or one column for each option.
+        title: Choices
+      answer:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The column of the gold answer.
+        title: Answer
+      subject:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The column of the subject.
+        title: Subject
+    title: Columns
+    type: object
+  Dataset:
+    additionalProperties: false
+    properties:
+      source:
+        description: A built-in name, a file, a folder or a hub dataset's id.
+        title: Source
+        type: string
+      config:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A hub dataset's configuration.
+        title: Config
+      split:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A hub dataset's split.
+        title: Split
+      revision:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A hub dataset's commit, branch or tag.
+        title: Revision
+      columns:
+        $ref: '#/$defs/Columns'
+        default:
+          question: null
+          choices: null
+          answer: null
+          subject: null
+        description: Column names that are not recognised.
+      kind:
+        default: auto
+        description: Whether the questions have options, where the file leaves it
+          open.
+        enum:
+        - auto
+        - multiple_choice
+        - open
+        title: Kind
+        type: string
+      answer_format:
+        default: auto
+        description: What the answer column holds, where the file leaves it open.
+        enum:
+        - auto
+        - letter
+        - index0
+        - index1
+        - text
+        title: Answer Format
+        type: string
+      encoding:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A text file's encoding, such as `cp1251`.
+        title: Encoding
+      separator:
+        anyOf:
+        - pattern: ^([^"\r\n]|tab)$
+          type: string
+        - type: 'null'
+        default: null
+        description: The character between a CSV file's cells, or `tab`.
+        title: Separator
+      option_separator:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: The text between options that share a cell.
+        title: Option Separator
+      header:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Whether the first row names the columns. If not, they are 1,
+          2, ...
+        title: Header
+      sheet:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The name of a workbook's sheet.
+        title: Sheet
+      seed:
+        default: 42
+        description: Seeds the sample, the distractors and the built-in facts.
+        title: Seed
+        type: integer
+      name:
+        description: Its folder under `results/`.
+        maxLength: 80
+        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        title: Name
+        type: string
+      questions:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - const: all
+          type: string
+        default: all
+        description: How many to use.
+        title: Questions
+      sample:
+        default: stratified
+        description: Draw in proportion to the subjects, or take the first rows.
+        enum:
+        - stratified
+        - first
+        title: Sample
+        type: string
+    required:
+    - source
+    - name
+    title: Dataset
+    type: object
+  Extraction:
+    additionalProperties: false
+    properties:
+      cache:
+        default: cache
+        description: The activation cache. Runs may share one.
+        format: path
+        title: Cache
+        type: string
+      way:
+        anyOf:
+        - enum:
+          - tree
+          - prefix_cache
+          - padded
+          - alone
+          type: string
+        - const: auto
+          type: string
+        default: auto
+        description: How prompts share a forward pass. A forced way is still checked.
+        title: Way
+      batch_tokens:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - const: auto
+          type: string
+        default: auto
+        description: Tokens in a forward pass. `auto` is 512 on a CPU, 2,048 on a
+          GPU.
+        title: Batch Tokens
+      generation_batch:
+        default: 32
+        description: Replies that are generated at once.
+        exclusiveMinimum: 0
+        title: Generation Batch
+        type: integer
+      gpus:
+        anyOf:
+        - minimum: 0
+          type: integer
+        - const: auto
+          type: string
+        default: auto
+        description: GPUs for one extraction job. 0 keeps it on the CPU.
+        title: Gpus
+      gpu_memory_gb:
+        default: 40
+        description: 'The memory of one cluster GPU, from which `gpus: auto` is worked
+          out.'
+        exclusiveMinimum: 0
+        title: Gpu Memory Gb
+        type: integer
+      jobs:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - const: auto
+          type: string
+        default: auto
+        description: Jobs that share a dataset. `auto` is one for 5,000 questions.
+        title: Jobs
+    title: Extraction
+    type: object
+  Model:
+    additionalProperties: false
+    properties:
+      id:
+        description: A hub id or a folder.
+        title: Id
+        type: string
+      revision:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A commit, branch or tag on the hub.
+        title: Revision
+      dtype:
+        default: auto
+        description: '`auto` is float32 on a CPU and the checkpoint''s type on a GPU.'
+        enum:
+        - auto
+        - float32
+        - bfloat16
+        - float16
+        title: Dtype
+        type: string
+      adapter:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'A PEFT adapter: a hub id or a folder.'
+        title: Adapter
+      adapter_revision:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The adapter's commit, branch or tag.
+        title: Adapter Revision
+      quantization:
+        anyOf:
+        - enum:
+          - 8bit
+          - 4bit
+          type: string
+        - type: 'null'
+        default: null
+        description: Quantise with bitsandbytes while loading.
+        title: Quantization
+      trust_remote_code:
+        default: false
+        description: Run code that comes with the model.
+        title: Trust Remote Code
+        type: boolean
+      chat_template:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A Jinja chat template to use instead of the model's.
+        title: Chat Template
+      thinking_tags:
+        anyOf:
+        - maxItems: 2
+          minItems: 2
+          prefixItems:
+          - type: string
+          - type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: What opens and closes a thinking block, where it is not recognised.
+        title: Thinking Tags
+      name:
+        description: Its folder under `results/<dataset>/`.
+        maxLength: 80
+        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        title: Name
+        type: string
+      layers:
+        anyOf:
+        - const: auto
+          type: string
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        default: auto
+        description: Blocks, counted from 1. `auto` is depth × 2/8 … 8/8.
+        title: Layers
+    required:
+    - id
+    - name
+    title: Model
+    type: object
+  Monitoring:
+    additionalProperties: false
+    properties:
+      false_alarm_rate:
+        default: 0.1
+        description: The share of right answers that may be flagged.
+        exclusiveMaximum: 1
+        exclusiveMinimum: 0
+        title: False Alarm Rate
+        type: number
+    title: Monitoring
+    type: object
+  Probing:
+    additionalProperties: false
+    properties:
+      kind:
+        default: logistic
+        description: '`logistic`, `mean_difference` or `mlp`.'
+        title: Kind
+        type: string
+      folds:
+        default: 5
+        description: Folds of questions.
+        minimum: 3
+        title: Folds
+        type: integer
+      pca:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: 256
+        description: PCA dimensions. `null` keeps all.
+        title: Pca
+      C:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: number
+        - const: auto
+          type: string
+        default: auto
+        description: The inverse L2 strength. `auto` chooses it on the training folds.
+        title: C
+      seed:
+        default: 42
+        description: Seeds the folds and the shuffles.
+        exclusiveMaximum: 4294967296
+        minimum: 0
+        title: Seed
+        type: integer
+    title: Probing
+    type: object
+  Prompts:
+    additionalProperties: false
+    properties:
+      system:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The system message of every role.
+        title: System
+      generator:
+        $ref: '#/$defs/RolePrompt'
+        default:
+          template: null
+          prefill: null
+          words:
+          - 'Yes'
+          - 'No'
+          reasoning_tokens: 0
+          cue: 'Final answer:'
+          answer_tokens: 32
+      verifier:
+        $ref: '#/$defs/RolePrompt'
+        default:
+          template: null
+          prefill: null
+          words:
+          - 'Yes'
+          - 'No'
+          reasoning_tokens: 0
+          cue: 'Final answer:'
+          answer_tokens: 32
+    title: Prompts
+    type: object
+  Role:
+    additionalProperties: false
+    properties:
+      template:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The user''s turn, as a Jinja template. Unset: the built-in one.'
+        title: Template
+      prefill:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Starts the model''s turn. Unset: `Answer:` for open answers,
+          else none.'
+        title: Prefill
+      words:
+        default:
+        - 'Yes'
+        - 'No'
+        description: 'A judging role''s verdicts: correct, then wrong.'
+        maxItems: 2
+        minItems: 2
+        prefixItems:
+        - type: string
+        - type: string
+        title: Words
+        type: array
+      reasoning_tokens:
+        default: 0
+        description: The budget for a chain of thought before the answer. 0 turns
+          it off.
+        minimum: 0
+        title: Reasoning Tokens
+        type: integer
+      cue:
+        default: 'Final answer:'
+        description: Follows the reasoning, to ask for the answer.
+        title: Cue
+        type: string
+      answer_tokens:
+        default: 32
+        description: The budget for an open answer.
+        exclusiveMinimum: 0
+        title: Answer Tokens
+        type: integer
+      name:
+        description: The role's name in files and tables.
+        maxLength: 80
+        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        title: Name
+        type: string
+      like:
+        description: Whose rows and labels it takes.
+        enum:
+        - generator
+        - verifier
+        - self_verifier
+        title: Like
+        type: string
+    required:
+    - name
+    - like
+    title: Role
+    type: object
+  RolePrompt:
+    additionalProperties: false
+    properties:
+      template:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The user''s turn, as a Jinja template. Unset: the built-in one.'
+        title: Template
+      prefill:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Starts the model''s turn. Unset: `Answer:` for open answers,
+          else none.'
+        title: Prefill
+      words:
+        default:
+        - 'Yes'
+        - 'No'
+        description: 'A judging role''s verdicts: correct, then wrong.'
+        maxItems: 2
+        minItems: 2
+        prefixItems:
+        - type: string
+        - type: string
+        title: Words
+        type: array
+      reasoning_tokens:
+        default: 0
+        description: The budget for a chain of thought before the answer. 0 turns
+          it off.
+        minimum: 0
+        title: Reasoning Tokens
+        type: integer
+      cue:
+        default: 'Final answer:'
+        description: Follows the reasoning, to ask for the answer.
+        title: Cue
+        type: string
+      answer_tokens:
+        default: 32
+        description: The budget for an open answer.
+        exclusiveMinimum: 0
+        title: Answer Tokens
+        type: integer
+    title: RolePrompt
+    type: object
+  Variant:
+    additionalProperties: false
+    description: Another study of the same models and questions. What it leaves unset
+      is the main one's.
+    properties:
+      name:
+        description: Its folder under `variants/`.
+        maxLength: 80
+        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        title: Name
+        type: string
+      prompts:
+        $ref: '#/$defs/Prompts'
+        default:
+          system: null
+          generator:
+            answer_tokens: 32
+            cue: 'Final answer:'
+            prefill: null
+            reasoning_tokens: 0
+            template: null
+            words:
+            - 'Yes'
+            - 'No'
+          verifier:
+            answer_tokens: 32
+            cue: 'Final answer:'
+            prefill: null
+            reasoning_tokens: 0
+            template: null
+            words:
+            - 'Yes'
+            - 'No'
+      readout:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Overrides `readout`.
+        title: Readout
+      probe:
+        $ref: '#/$defs/Probing'
+        default:
+          kind: logistic
+          folds: 5
+          pca: 256
+          C: auto
+          seed: 42
+    required:
+    - name
+    title: Variant
+    type: object
+additionalProperties: false
+properties:
+  models:
+    items:
+      $ref: '#/$defs/Model'
+    minItems: 1
+    title: Models
+    type: array
+  datasets:
+    items:
+      $ref: '#/$defs/Dataset'
+    minItems: 1
+    title: Datasets
+    type: array
+  prompts:
+    $ref: '#/$defs/Prompts'
+    default:
+      system: null
+      generator:
+        answer_tokens: 32
+        cue: 'Final answer:'
+        prefill: null
+        reasoning_tokens: 0
+        template: null
+        words:
+        - 'Yes'
+        - 'No'
+      verifier:
+        answer_tokens: 32
+        cue: 'Final answer:'
+        prefill: null
+        reasoning_tokens: 0
+        template: null
+        words:
+        - 'Yes'
+        - 'No'
+  roles:
+    default: []
+    items:
+      $ref: '#/$defs/Role'
+    title: Roles
+    type: array
+  readout:
+    default: before_answer
+    description: '`before_answer`, `answer_token`, `answer_mean` or `reasoning_end`.'
+    title: Readout
+    type: string
+  probe:
+    $ref: '#/$defs/Probing'
+    default:
+      kind: logistic
+      folds: 5
+      pca: 256
+      C: auto
+      seed: 42
+  bootstrap:
+    $ref: '#/$defs/Bootstrap'
+    default:
+      resamples: 2000
+      seed: 42
+  variants:
+    default: []
+    items:
+      $ref: '#/$defs/Variant'
+    title: Variants
+    type: array
+  monitor:
+    $ref: '#/$defs/Monitoring'
+    default:
+      false_alarm_rate: 0.1
+  extraction:
+    $ref: '#/$defs/Extraction'
+    default:
+      cache: cache
+      way: auto
+      batch_tokens: auto
+      generation_batch: 32
+      gpus: auto
+      gpu_memory_gb: 40
+      jobs: auto
+required:
+- models
+- datasets
+title: Config
+type: object

@@ -8,13 +8,14 @@ PARTS = ["extraction", "scaling", "precision", "analysis", "calibration"]
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; or monitor")
     parser.add_argument("--source", default="mmlu", help="The questions, as in a config.")
     parser.add_argument("--questions", type=int, default=32)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--cores", type=int, default=os.cpu_count())
+    parser.add_argument("--study", default="results/facts/smollm2-1.7b", help="For monitor.")
     args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
+    if unknown := set(args.parts) - {*PARTS, "monitor"}:
         parser.error(f"no such part: {', '.join(unknown)}")
     for part in args.parts or PARTS:
         print(f"\n== {part} ==", flush=True)

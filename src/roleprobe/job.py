@@ -39,10 +39,16 @@ def _imported(name: str) -> ModuleType:
     gc.enable()
     if "pyarrow" in sys.modules and "pandas" not in sys.modules:
         # pyarrow imports pandas at its first array, unless that has failed once.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+        sys.meta_path.insert(0, hidden := _WithoutPandas())
         sys.modules["pyarrow"].array([0])
-        del sys.modules["pandas"]
+        sys.meta_path.remove(hidden)
     return module
+
+
+class _WithoutPandas:
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def _parsed(function: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What spans the studies of a run."""
+# What spans the studies of a run.
 
 import json
 

@@ -1,4 +1,4 @@
-"""Forward passes, and the answers and activations that they give."""
+# Forward passes, and the answers and activations that they give.
 
 from roleprobe.activations.paths import answers_path, layer_path
 from roleprobe.planning.batches import Batch
@@ -63,9 +63,7 @@ rule answers:
 
 rule activations:
     input:
-        exports=lambda wildcards: PLAN.exported(
-            PLAN.studies[wildcards.study], int(wildcards.layer)
-        ),
+        exports=lambda wildcards: PLAN.exported(PLAN.studies[wildcards.study], int(wildcards.layer)),
         answers=rules.answers.output,
     output:
         "results/{study}/activations/{role}/layer{layer}.parquet",
@@ -77,10 +75,10 @@ rule activations:
     params:
         **job("activations.formats:join_parts"),
         file=lambda wildcards: str(
-            layer_path(Path(PLAN.studies[wildcards.study].readout), wildcards.role, wildcards.layer)
+            layer_path(
+                Path(PLAN.studies[wildcards.study].readout), wildcards.role, wildcards.layer
+            )
         ),
     shell:
         "{params.run} --log {log:q} --folders {input.exports:q} --file {params.file:q}"
         " --out {output:q}"
-
-

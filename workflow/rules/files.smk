@@ -1,4 +1,4 @@
-"""The lists of files that rules take and give."""
+# The lists of files that rules take and give.
 
 
 def cast_role(wildcards):

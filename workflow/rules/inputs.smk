@@ -1,4 +1,4 @@
-"""Questions and models. These may download, so they stay on the submitting host."""
+# Questions and models. These may download, so they stay on the submitting host.
 
 
 rule questions:

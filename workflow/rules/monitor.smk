@@ -1,4 +1,4 @@
-"""The calibrated generator-error probe."""
+# The calibrated generator-error probe.
 
 
 rule fit_monitor:

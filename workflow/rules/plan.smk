@@ -1,4 +1,4 @@
-"""Checks the config, and names what the other rules share."""
+# Checks the config, and names what the other rules share.
 
 import re
 import shlex

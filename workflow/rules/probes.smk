@@ -1,4 +1,4 @@
-"""Folds, then probes and their bootstrap: a job for each layer and fold."""
+# Folds, then probes and their bootstrap: a job for each layer and fold.
 
 ROWS = "work/studies/{study}/rows.parquet"
 PROBE = of_study(lambda study: study.probe.model_dump_json())

@@ -1,4 +1,4 @@
-"""Figures, provenance, the summary and the report of one study."""
+# Figures, provenance, the summary and the report of one study.
 
 FIGURES = ["main", "transfer_matrix", "layersweep", "cosine", "controls"]
 STUDY_FILES = [

@@ -1,10 +1,12 @@
-"""What jobs ask for, on this machine or on a cluster."""
+# What jobs ask for, on this machine or on a cluster.
 
 from roleprobe.planning.gpus import visible_gpus
 
 PROBE_RESOURCES = {
     "mem_mb": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_mb(attempt),
-    "runtime": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_minutes(attempt),
+    "runtime": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_minutes(
+        attempt
+    ),
 }
 EXPORT = "extracted/{dataset}/{model}/{prompting}/{fingerprint}/{batch}/part{part}"
 CLUSTER_THREADS = 4

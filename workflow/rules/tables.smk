@@ -1,4 +1,4 @@
-"""The scores and tables of one study."""
+# The scores and tables of one study.
 
 MERGED_TABLES = [
     *("headline", "layer_sweep", "transfer_matrix", "cosine", "subjects", "diagnostics"),
@@ -37,10 +37,7 @@ rule tables:
         baselines=rules.bootstrap_baselines.output,
         cosines=by_layer("cosine"),
     output:
-        [
-            reported(f"results/{{study}}/tables/{name}.csv", "Tables", name)
-            for name in MERGED_TABLES
-        ],
+        [reported(f"results/{{study}}/tables/{name}.csv", "Tables", name) for name in MERGED_TABLES],
     log:
         "logs/studies/{study}/tables.log",
     localrule: True

@@ -12,7 +12,7 @@ from roleprobe.tables.csv_files import read_table
 BARS = {
     "within_verifier": ("verifier", "verifier", ""),
     "within_generator": ("generator", "generator", "ceiling, "),
-    "transfer_best": ("verifier", "generator", "best on test, "),
+    "transfer_best": ("verifier", "generator", "best, "),
     "reverse": ("generator", "verifier", ""),
 }
 
@@ -88,7 +88,7 @@ def _cosine(cosine: pd.DataFrame, out: Path) -> None:
         blind = cosine[~cosine["informative"]]
         if len(blind):
             ring = {"s": 130, "facecolors": "none", "edgecolors": PALETTE[3], "zorder": 3}
-            label = "ceiling near zero: the cosine cannot tell"
+            label = "a probe too noisy: the cosine cannot tell"
             axes.scatter(blind["layer"].astype(float), blind["cosine"], label=label, **ring)
         axes.set(xlabel="layer", ylabel="cosine, full residual space", xticks=_ticks(cosine))
         drawn.legend(loc="outside upper center", ncols=2)

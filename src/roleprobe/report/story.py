@@ -92,6 +92,11 @@ class Story:
             f"role and {self._of('transfer')} on the model's own errors. A probe trained on "
             f"those errors reaches {self._of('ceiling')}. Intervals are 95%, and 0.5 is chance."
         ]
+        if found["verifier_at_layer_low"] <= 0.5 < found["within_verifier_low"]:
+            sentences.append(
+                f"Transfer was highest around layer {found['layer']}, where the verifier's probe "
+                f"is not shown to work in its own role either: {self._of('verifier_at_layer')}."
+            )
         if found["inverted"] or found["inverted_at_matched_layer"]:
             where = "the chosen layer" if found["inverted"] else "the ceiling's layer"
             sentences.append(

@@ -109,7 +109,7 @@ CONTROLS: dict[str, dict[str, Control]] = {
             _of(TRANSFER, "equal_rows"), T, "Transfer, equally many training rows"
         ),
     },
-    "Is there a shared axis that neither probe found?": {
+    "Did both probes miss a shared axis?": {
         "joint_on_generator": Control(
             Key("both", "generator", "joint"), G, "One probe for both, on the generator"
         ),

@@ -20,6 +20,9 @@ def verdict_cells(evidence: Evidence, questions: int) -> dict[str, object]:
         **prefixed("ceiling", interval(findings.ceiling)),
         **prefixed("within_verifier", interval(findings.verifier)),
         "layer": evidence.choice(TRANSFER).layer,
+        **prefixed(
+            "verifier_at_layer", interval(evidence.at(WITHIN_VERIFIER, evidence.choice(TRANSFER)))
+        ),
         "inverted": reading(findings.transfer) == "inverted",
         "inverted_at_matched_layer": reading(evidence.at(TRANSFER, evidence.matched_layer))
         == "inverted",

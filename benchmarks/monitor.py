@@ -32,7 +32,8 @@ def main(args: Namespace) -> None:
     print(f"{len(items)} unseen questions, {wrong.mean():.3f} wrong")
     flagged = scored["flagged"].to_numpy(bool)
     print(
-        f"flagged: {flagged[wrong].mean():.2f} of the errors, {flagged[~wrong].mean():.2f} of the rest"
+        f"flagged: {flagged[wrong].mean():.2f} of the errors, "
+        f"{flagged[~wrong].mean():.2f} of the rest"
     )
     for name, column in (("monitor", scored["p_wrong"]), ("confidence", 1 - scored["confidence"])):
         predicted = column.to_numpy(float)
@@ -47,6 +48,7 @@ def main(args: Namespace) -> None:
         low, high = resampled.confidence_interval
         print(
             f"{name}: AUC {roc_auc_score(wrong, predicted):.3f} ({low:.3f} to {high:.3f}), "
-            f"mean prediction {predicted.mean():.3f}, Brier {brier_score_loss(wrong, predicted):.3f}, "
+            f"mean prediction {predicted.mean():.3f}, "
+            f"Brier {brier_score_loss(wrong, predicted):.3f}, "
             f"calibration error {calibration_error(wrong, predicted):.3f}"
         )

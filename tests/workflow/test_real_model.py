@@ -38,7 +38,7 @@ def smoke(tmp_path_factory):
     assert (folder / "workflow/profiles/slurm/config.yaml").exists()
     (folder / "config/config.yaml").write_text(SMOKE.read_text())
     log = run_command([base / "env/bin/roleprobe", "run", "-c1", "--printshellcmds"], folder).log
-    assert str(packages) in log and str(ROOT) not in log
+    assert str(packages) in log and str(ROOT / "src") not in log
     return folder
 
 

@@ -10,6 +10,8 @@ from roleprobe.questions.grading import extract_answer, is_correct
     [
         ("the Zurich lake", "Zürich Lake", True),
         ("It was built by Ada Quill in 1850", "Ada Quill", True),
+        ("in the kidney", "kidneys", True),
+        ("1870s", "in 1870", False),
         ("Adaline", "Ada", False),
         ("$1,200.00", "1200", True),
         ("3 * 4 = 12 apples", "12", True),

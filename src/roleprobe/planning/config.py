@@ -140,6 +140,8 @@ def _problems(error: ValidationError) -> str:
             message = f"unknown key. {cure}"
         elif problem["type"] == "too_short" and len(error.errors()) > 1:
             continue
+        elif problem["type"] == "string_pattern_mismatch" and key.endswith(".name"):
+            message = "becomes a folder's name. Use a to z, digits, and `_.-` after the start."
         elif problem["type"] == "missing":
             message = "is required. Add it."
         else:

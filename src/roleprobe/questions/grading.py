@@ -49,9 +49,14 @@ def _matches(answer: str, form: str) -> bool:
     # The right year is a less exact answer than the date, but no error.
     if MONTHS & set(wanted) and YEAR.fullmatch(" ".join(words)):
         return words[0] in wanted
+    words, wanted = ([_singular(word) for word in part] for part in (words, wanted))
     return bool(wanted) and any(
         words[start : start + len(wanted)] == wanted for start in range(len(words))
     )
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s") if len(word) > 3 and word.isalpha() else word
 
 
 def last_number(text: str) -> Decimal | None:

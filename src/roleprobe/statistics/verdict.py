@@ -14,6 +14,7 @@ NEAR_CHANCE = 0.55
 NEAR_CHANCE_IF_NOT_ABOVE = 0.6
 # From a 95% interval's half-width to the distance that is detected four times in five.
 POWER = (1.96 + 0.84) / 1.96
+PLAUSIBLE_TRUTHS = 21
 # Confidence explains a transfer when less than this share of its margin is left without it.
 LEFT_WITHOUT_CONFIDENCE = 1 / 3
 
@@ -60,10 +61,15 @@ class Findings:
         return "inconclusive"
 
     def questions_needed(self, questions: int) -> int | None:
-        """About how many would decide, if the AUCs stayed and their errors fell with the root."""
-        for growth in np.geomspace(1.1, 1000, 70):
-            shrunk = (d[0] + (d - d[0]) * POWER / np.sqrt(growth) for d in vars(self).values())
-            if Findings(*shrunk).verdict() != "inconclusive":
+        """About how many would decide, if the errors fall with the root of the number.
+
+        That depends on the true AUCs, so this is the median over plausible ones: some resamples.
+        """
+        draws = np.array([self.ceiling, self.verifier, self.transfer])
+        errors, truths = draws - draws[:, :1], draws.T[:PLAUSIBLE_TRUTHS, :, None]
+        for growth in np.geomspace(1.2, 1000, 38):
+            futures = (Findings(*(truth + errors * POWER / np.sqrt(growth))) for truth in truths)
+            if np.mean([future.verdict() != "inconclusive" for future in futures]) >= 0.5:
                 return int(float(f"{questions * growth:.2g}"))
         return None
 

@@ -40,3 +40,11 @@ def test_the_answer_is_the_first_line(reply, answer):
 def test_a_number_matches_itself_however_it_is_grouped(number):
     assert is_correct(f"about {number:,} kg.", [str(number)])
     assert not is_correct(f"{number + 1:,}", [str(number)])
+
+
+@pytest.mark.parametrize(
+    ("answer", "number"),
+    [("It takes 6 hours to bake 40 pies", "6"), ("80 / 2 = 40", "40"), ("40", "40")],
+)
+def test_a_number_that_repeats_the_question_is_not_the_result(answer, number):
+    assert is_correct(answer, [number], "How long do 2 ovens take for 40 pies?")

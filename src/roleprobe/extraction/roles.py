@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from roleprobe.extraction.replies import Responder, Row
 from roleprobe.extraction.requests import Task, together
 from roleprobe.prompts.settings import Role
-from roleprobe.questions.grading import as_number, is_correct, last_number
+from roleprobe.questions.grading import as_number, is_correct, stated_number
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 
@@ -50,12 +50,12 @@ def _grade(row: Row, question: Question) -> None:
     columns = row.columns
     answer, label = columns["answer"], None
     wants_number = question.accepted and all(as_number(a) is not None for a in question.accepted)
-    if columns["status"] == "answered" and wants_number and last_number(answer) is None:
+    if columns["status"] == "answered" and wants_number and stated_number(answer) is None:
         columns["status"] = "no_answer"
     if columns["status"] == "answered" and question.answer is not None:
         # An option that repeats the gold one's text is right too.
         chosen = question.choices[question.letters.index(answer)]
         label = int(chosen != question.choices[question.answer])
     elif columns["status"] == "answered" and question.accepted:
-        label = int(not is_correct(answer, question.accepted))
+        label = int(not is_correct(answer, question.accepted, question.text))
     columns["label"] = label

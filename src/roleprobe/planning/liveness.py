@@ -14,6 +14,8 @@ from roleprobe.errors import UserError
 STATE = Path(".snakemake/roleprobe")
 SNAKEMAKE_LOCKS = Path(".snakemake/locks")
 PATIENCE_SECONDS = 3
+# Tells a job that a run started it, and in which Slurm job that run is, if any.
+RUN_VARIABLE = "ROLEPROBE_RUN"
 _held: list[IO[str]] = []
 
 
@@ -34,6 +36,7 @@ def start_run() -> None:
         return
     runs = _open("runs")
     _held.append(runs)
+    os.environ[RUN_VARIABLE] = os.environ.get("SLURM_JOB_ID", "")
     locks = {path.name.split(".")[0] for path in SNAKEMAKE_LOCKS.glob("*.lock") if _is_ours(path)}
     if locks and _take_alone(runs):
         with _open("jobs") as jobs:
@@ -55,18 +58,15 @@ def job_running() -> Iterator[None]:
         with suppress(OSError):
             fcntl.flock(jobs, fcntl.LOCK_SH)
         # A cluster job is worth finishing, and its node may not see this host's locks.
-        if "SLURM_JOB_ID" not in os.environ:
+        if os.environ.get(RUN_VARIABLE) == os.environ.get("SLURM_JOB_ID", ""):
             threading.Thread(target=_end_with_the_run, daemon=True).start()
         yield
 
 
 def _end_with_the_run() -> None:
     with _open("runs") as runs, suppress(OSError):
-        try:
-            fcntl.flock(runs, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            fcntl.flock(runs, fcntl.LOCK_EX)
-            os._exit(1)
+        fcntl.flock(runs, fcntl.LOCK_EX)
+        os._exit(1)
 
 
 def _is_ours(lock: Path) -> bool:

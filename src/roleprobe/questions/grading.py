@@ -38,13 +38,13 @@ def extract_answer(reply: str) -> str:
     return line if normalised_words(line) else ""
 
 
-def is_correct(answer: str, accepted: Sequence[str]) -> bool:
-    return any(_matches(answer, form) for form in accepted)
+def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
+    return any(_matches(answer, form, question) for form in accepted)
 
 
-def _matches(answer: str, form: str) -> bool:
+def _matches(answer: str, form: str, question: str) -> bool:
     if (number := as_number(form)) is not None:
-        return number == last_number(answer)
+        return number == stated_number(answer, question)
     words, wanted = normalised_words(answer), normalised_words(form)
     # The right year is a less exact answer than the date, but no error.
     if MONTHS & set(wanted) and YEAR.fullmatch(" ".join(words)):
@@ -59,8 +59,10 @@ def _singular(word: str) -> str:
     return word.removesuffix("s") if len(word) > 3 and word.isalpha() else word
 
 
-def last_number(text: str) -> Decimal | None:
-    if found := NUMBER.findall(text):
-        return as_number(found[-1])
+def stated_number(text: str, question: str = "") -> Decimal | None:
+    """The last number of the result, passing over those that only repeat the question's."""
+    given = set(map(as_number, NUMBER.findall(question)))
+    if found := [as_number(number) for number in NUMBER.findall(text.rpartition("=")[2])]:
+        return ([number for number in found if number not in given] or found)[-1]
     spelled = [word for word in normalised_words(text) if word.isdecimal()]
     return Decimal(spelled[-1]) if spelled else None

@@ -20,6 +20,8 @@ from roleprobe import job
 ROOT = Path(__file__).parents[1]
 STUDY = "results/sums/tiny"
 STUDY_TABLES = [f"{STUDY}/tables/headline.csv", f"{STUDY}/scores.parquet"]
+# Another batch changes the last digits, and so now and then the order of two scores.
+BATCH_FREE = {"way": "alone"}
 MARKUP = "</script><img src=x onerror=alert(1)> <b>{{ 7*7 }}</b> &amp; "
 
 
@@ -59,6 +61,7 @@ class Project:
                 datasets=[{"name": "sums", "source": "sums.jsonl", "questions": 36}],
                 probe={"folds": 3, "pca": 8},
                 bootstrap={"resamples": 40},
+                extraction=BATCH_FREE,
             )
 
     @property
@@ -92,9 +95,12 @@ class Project:
     def run_jobs_here(self, *targets):
         """The commands that Snakemake plans, in this process: starting theirs takes most time."""
         log = self.run("--dry-run", "--printshellcmds", *targets).log
+        waiting = [shlex.split(command) for command in re.findall(r"launch\.py'? (.*)", log)]
         with chdir(self.folder):
-            for command in re.findall(r"launch\.py'? (.*)", log):
-                arguments = shlex.split(command)
+            while waiting:
+                # Only the jobs within a group are listed in no order.
+                arguments = next(filter(has_its_fits, waiting))
+                waiting.remove(arguments)
                 Path(arguments[2]).parent.mkdir(parents=True, exist_ok=True)
                 job.main(arguments)
 
@@ -133,6 +139,11 @@ class Project:
         return json.loads((self.folder / path).read_text())
 
 
+def has_its_fits(arguments):
+    inputs = arguments[3 : arguments.index("--out")]
+    return all(Path(word).exists() for word in inputs if "/fits/" in word)
+
+
 def run_command(command, folder, succeeds=True, **keys):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     done = subprocess.run(command, cwd=folder, timeout=900, **pipes, **keys)
@@ -141,10 +152,10 @@ def run_command(command, folder, succeeds=True, **keys):
 
 
 def assert_same_results(found, expected):
-    """Every table and score under `expected`. Batches differ, so the last digits may."""
+    """Every table and score under `expected`."""
     paths = [*expected.rglob("*.csv"), *expected.rglob("scores.parquet")]
     assert paths
     for path in paths:
         read = pd.read_csv if path.suffix == ".csv" else pd.read_parquet
         ours = read(found / path.relative_to(expected))
-        pd.testing.assert_frame_equal(ours, read(path), atol=2e-3, rtol=2e-3, obj=str(path))
+        pd.testing.assert_frame_equal(ours, read(path), atol=1e-8, rtol=1e-6, obj=str(path))

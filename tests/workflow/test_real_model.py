@@ -12,7 +12,7 @@ import pytest
 import tiny
 import torch
 import yaml
-from project import ROOT, Project, assert_same_results, run_command
+from project import BATCH_FREE, ROOT, Project, assert_same_results, run_command
 from recompute import assert_tables_follow_from_scores
 from slurm import Cluster
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -36,7 +36,7 @@ def smoke(tmp_path_factory):
     (folder := base / "my study").mkdir()
     run_command([base / "env/bin/roleprobe", "init"], folder)
     assert (folder / "workflow/profiles/slurm/config.yaml").exists()
-    (folder / "config/config.yaml").write_text(SMOKE.read_text())
+    (folder / "config/config.yaml").write_text(f"{SMOKE.read_text()}extraction: {BATCH_FREE}\n")
     log = run_command([base / "env/bin/roleprobe", "run", "-c1", "--printshellcmds"], folder).log
     assert str(packages) in log and str(ROOT / "src") not in log
     return folder
@@ -46,14 +46,23 @@ def test_the_smoke_study_runs_from_a_wheel(smoke):
     study = smoke / STUDY
     assert_tables_follow_from_scores(study)
     assert "not shown to beat chance" in (study / "summary.md").read_text()
+    assert_plain_activations(study, MODEL["layers"])
+
+
+def assert_plain_activations(study, layers):
     model = AutoModelForCausalLM.from_pretrained(
         MODEL["id"], revision=MODEL["revision"], dtype=torch.float32
     )
     tokenizer = AutoTokenizer.from_pretrained(MODEL["id"], revision=MODEL["revision"])
     for role in ("generator", "verifier", "self_verifier"):
-        for row in pd.read_parquet(study / f"answers/{role}.parquet").iloc[::23].itertuples():
+        for row in (
+            pd.read_parquet(study / f"answers/{role}.parquet")
+            .dropna(subset="label")
+            .iloc[::23]
+            .itertuples()
+        ):
             states, _ = plain.forward(model, tokenizer.encode(row.prompt, add_special_tokens=False))
-            for layer in MODEL["layers"]:
+            for layer in layers:
                 stored = pd.read_parquet(study / f"activations/{role}/layer{layer}.parquet")
                 vector = stored.set_index(["question_id", "candidate"])["activation"][
                     row.question_id, row.candidate
@@ -80,7 +89,8 @@ def test_an_open_answer_study(tmp_path, cli):
     ]
     project = Project(tmp_path, MODEL["id"])
     tiny.write_questions(tmp_path / "sums.jsonl", records)
-    project.amend("models", revision=MODEL["revision"], layers=[20])
+    project.amend("models", revision=MODEL["revision"], layers=[30])
+    project.amend("extraction", way="auto")
     project.run("results/sums/tiny/report.html")
     answers = pd.read_parquet(tmp_path / "results/sums/tiny/answers/generator.parquet")
     graded = answers[answers["status"] == "answered"]
@@ -92,6 +102,7 @@ def test_an_open_answer_study(tmp_path, cli):
     shown = pd.read_parquet(tmp_path / "results/sums/tiny/answers/verifier.parquet")["candidate"]
     assert set(shown) == set(capitals.values())
     assert_tables_follow_from_scores(tmp_path / "results/sums/tiny")
+    assert_plain_activations(tmp_path / "results/sums/tiny", [30])
     asked = tiny.write_questions(
         tmp_path / "new.jsonl", [{"question": "What is the capital of France?"}]
     )
@@ -115,8 +126,7 @@ def test_the_smoke_study_on_a_real_slurm(smoke, tmp_path):
     ]
     command += ["--cores=2", "--local-cores=1", "--slurm-init-seconds-before-status-checks=2"]
     command += ["--seconds-between-status-checks=2", "--set-threads", "extract=1"]
-    # Small batches, so that the first shard is written well before the end.
-    command += ["--config", "extraction={batch_tokens: 64, way: alone}"]
+    command += ["--config", f"extraction={BATCH_FREE}"]
     environment = os.environ | {"HF_TOKEN": token, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
     with Cluster() as cluster, (folder / "run.log").open("w") as log:
         run = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)

@@ -12,6 +12,8 @@ from roleprobe.questions.grading import extract_answer, is_correct
         ("It was built by Ada Quill in 1850", "Ada Quill", True),
         ("in the kidney", "kidneys", True),
         ("1870s", "in 1870", False),
+        ("2-9 metres", "from 2 to 9 metres", True),
+        ("2-8 metres", "from 2 to 9 metres", False),
         ("Adaline", "Ada", False),
         ("$1,200.00", "1200", True),
         ("3 * 4 = 12 apples", "12", True),

@@ -12,6 +12,7 @@ MONTHS = {
     *("september", "october", "november", "december"),
 }
 ARTICLES = {"a", "an", "the"}
+FILLERS = {"in", "on", "at", "from", "to", "about", "around", "approximately"}
 NUMBER_WORDS = {
     word: str(value)
     for value, word in enumerate(
@@ -49,14 +50,16 @@ def _matches(answer: str, form: str, question: str) -> bool:
     # The right year is a less exact answer than the date, but no error.
     if MONTHS & set(wanted) and YEAR.fullmatch(" ".join(words)):
         return words[0] in wanted
-    words, wanted = ([_singular(word) for word in part] for part in (words, wanted))
+    words, wanted = _essentials(words), _essentials(wanted)
     return bool(wanted) and any(
         words[start : start + len(wanted)] == wanted for start in range(len(words))
     )
 
 
-def _singular(word: str) -> str:
-    return word.removesuffix("s") if len(word) > 3 and word.isalpha() else word
+def _essentials(words: list[str]) -> list[str]:
+    """Without filler words or a plural s."""
+    kept = [word for word in words if word not in FILLERS] or words
+    return [word.removesuffix("s") if len(word) > 3 and word.isalpha() else word for word in kept]
 
 
 def stated_number(text: str, question: str = "") -> Decimal | None:

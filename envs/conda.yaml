@@ -1,7 +1,6 @@
 # The pins of requirements.txt, inline because Snakemake copies this file alone.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -14,6 +14,7 @@ from roleprobe.probes.rows import read_layer, read_roles
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.tuning import Learner
 from roleprobe.statistics.evidence import choose_layers
+from roleprobe.statistics.series import inner_aucs
 from roleprobe.tensors import write_tensors
 
 # Nearly unregularised: shrinking would make the probabilities too timid.
@@ -27,10 +28,7 @@ def fit_monitor(
     labels, folds = generator.labels, generator.folds
     confidence = confidence_features(*map(generator.column, CONFIDENCE_COLUMNS))
     by_layer = read_fits_by_layer(fits, layers)
-    inner_auc = [
-        [auc(f.inner[CEILING], labels[folds != f.fold], folds[folds != f.fold]) for f in found]
-        for found in by_layer.values()
-    ]
+    inner_auc = [inner_aucs(generator, found, CEILING) for found in by_layer.values()]
     choice = choose_layers(layers, np.array(inner_auc))
 
     held_out, confidence_alone = np.empty(len(labels)), np.empty(len(labels))

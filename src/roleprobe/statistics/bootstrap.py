@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from roleprobe.probes.auc import auc
 from roleprobe.probes.fits import CEILING, TRANSFER, FoldFits, Key, read_fits
 from roleprobe.probes.rows import Roles, read_roles
 from roleprobe.statistics.permutation import null_margins, permuted_labels
 from roleprobe.statistics.resampling import resample_counts, tally
 from roleprobe.statistics.series import (
     correlation_draws,
+    inner_aucs,
     out_of_fold,
     strata_of,
     within_fold_z,
@@ -78,11 +78,5 @@ def resample(roles: Roles, fits: Sequence[FoldFits], settings: Bootstrap) -> Res
         for train in roles:
             key, refitted = Key(train, test), rows.shares_labels_with(roles[train])
             result.null[key] = null_margins(scores[key], permuted, rows.folds, refitted)
-            training = [rows.folds != fit.fold for fit in fits]
-            result.inner_auc[key] = np.array(
-                [
-                    auc(fit.inner[key], rows.labels[used], rows.folds[used])
-                    for fit, used in zip(fits, training, strict=True)
-                ]
-            )
+            result.inner_auc[key] = inner_aucs(rows, fits, key)
     return result

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from roleprobe.probes.auc import auc
 from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, detectors
 from roleprobe.probes.rows import Roles, Rows
@@ -18,6 +19,15 @@ def out_of_fold(roles: Roles, fits: Sequence[FoldFits], key: Key) -> np.ndarray:
     for fit in fits:
         scores[rows.folds == fit.fold] = fit.scores[key]
     return scores
+
+
+def inner_aucs(rows: Rows, fits: Sequence[FoldFits], key: Key) -> np.ndarray:
+    """By fold: the AUC on that fold's training rows, which chooses its layer."""
+    found = []
+    for fit in fits:
+        training = rows.folds != fit.fold
+        found.append(auc(fit.inner[key], rows.labels[training], rows.folds[training]))
+    return np.array(found)
 
 
 def within_fold_z(scores: np.ndarray, rows: Rows) -> np.ndarray:

@@ -17,6 +17,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if unknown := set(args.parts) - {*PARTS, "monitor"}:
         parser.error(f"no such part: {', '.join(unknown)}")
+    # Before torch, so that the peers get huge pages too.
+    import_module("roleprobe.extraction")
     for part in args.parts or PARTS:
         print(f"\n== {part} ==", flush=True)
         import_module(f"benchmarks.{part}").main(args)

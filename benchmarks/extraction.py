@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,11 +13,13 @@ import pandas as pd
 import torch
 
 from benchmarks.setting import open_model, processor, sample
+from roleprobe.extraction.cpu_kernels import CpuKernels
 from roleprobe.extraction.session import Session
 from roleprobe.extraction.settings import Extraction
 from roleprobe.prompts.settings import Cast, Prompts
 
 BATCH = 8
+READOUT = "before_answer"
 Extractor = Callable[[list[str]], torch.Tensor]
 """From prompts to their last tokens' states: prompts by layers by width."""
 
@@ -78,66 +80,77 @@ def time_peer(extract: Extractor, prompts: list[str], lengths: list[int], size: 
 
 
 def matrix_rate(model) -> float:
-    """The best FLOP/s of a few large square products."""
+    """The best FLOP/s of a few large square products, by torch's kernel or by ours."""
     square, times = torch.randn(3072, 3072, dtype=model.dtype, device=model.device), []
-    for _ in range(5):
+    for kernels in [nullcontext, CpuKernels] * 2:
         started = time.perf_counter()
-        (square @ square)[0, 0].item()
+        with kernels():
+            torch.nn.functional.linear(square, square)[0, 0].item()
         times.append(time.perf_counter() - started)
     return 2 * len(square) ** 3 / min(times)
+
+
+class OurRun:
+    """From an empty cache. Rendering and storing are timed, and the check apart."""
+
+    def __init__(self, loader, items, layers) -> None:
+        cast = Cast(system=None, roles=Cast.of(Prompts()).roles[:2])
+        with TemporaryDirectory() as cache:
+            started = time.perf_counter()
+            session = Session(loader, cast, items, layers, [READOUT], Extraction(cache=cache))
+            prepared = time.perf_counter()
+            _ = session.engine.way
+            self.check_seconds = time.perf_counter() - prepared
+            self.rows = [row for found in session.rows() for own in found.values() for row in own]
+            self.seconds = time.perf_counter() - started - self.check_seconds
+        self.tokens_run = session.engine.tokens_run
+        self.rate = matrix_rate(loader.model)
+
+
+def useful_arithmetic(model, distinct: int, read: int) -> int:
+    """In the weight matrices. The last MLP and the head count only where they are read."""
+
+    def weights(module) -> int:
+        return sum(p.numel() for p in module.parameters() if p.ndim == 2)
+
+    blocks = model.get_decoder().layers
+    last, head = weights(blocks[-1].mlp), weights(model.get_output_embeddings())
+    return 2 * ((weights(blocks) - last) * distinct + (last + head) * read)
 
 
 def main(args: Namespace) -> None:
     torch.set_num_threads(args.cores)
     with TemporaryDirectory() as scratch:
         loader, layers = open_model(args.model, "auto", Path(scratch))
-        model, items = loader.model, sample(args.source, args.questions)
-        cast = Cast(system=None, roles=Cast.of(Prompts()).roles[:2])
-        started = time.perf_counter()
-        session = Session(loader, cast, items, layers, ["before_answer"], Extraction(cache=scratch))
-        prepared = time.perf_counter()
-        _ = session.engine.way
-        checked = time.perf_counter()
-        rows = [row for found in session.rows() for own in found.values() for row in own]
-        seconds = time.perf_counter() - checked + prepared - started
-
-    ours = np.array([row.states["before_answer"] for row in rows])
+    model, items = loader.model, sample(args.source, args.questions)
+    runs = [OurRun(loader, items, layers)]
+    rows = runs[0].rows
+    ours = np.array([row.states[READOUT] for row in rows])
     prompts, lengths = ([row.columns[name] for row in rows] for name in ("prompt", "prompt_length"))
+
     loader.tokenizer.padding_side = "right"
     plain = hooked(model, loader.tokenizer, layers)
     peers = {"one prompt at a time": (lambda: plain, 1), "padded batches": (lambda: plain, BATCH)}
     for name, make in (("lmprobe", with_lmprobe), ("nnsight", with_nnsight)):
         if find_spec(name):
             peers[name] = (lambda make=make: make(loader.files.folder, model, layers), BATCH)
-    records = [{"way": "roleprobe", "seconds": seconds, "times roleprobe's": 1.0, "error": "-"}]
+    records = []
     for name, (make, size) in peers.items():
         taken, found = time_peer(make(), prompts, lengths, size)
         error = (np.linalg.norm(found - ours, axis=2) / np.linalg.norm(found, axis=2)).max()
         assert error < (1e-4 if loader.dtype == "float32" else 0.1), f"{name} differs by {error}"
-        records.append(
-            {
-                "way": name,
-                "seconds": taken,
-                "times roleprobe's": taken / seconds,
-                "error": f"{error:.0e}",
-            }
-        )
+        # A shared machine's speed drifts, so each peer is set against our runs on both sides.
+        runs.append(OurRun(loader, items, layers))
+        beside = (runs[-2].seconds + runs[-1].seconds) / 2
+        records.append((name, taken, beside, taken / beside, f"{error:.0e}"))
 
-    distinct = len(
-        {
-            r.columns["token_ids"][:end]
-            for r in rows
-            for end in range(1, r.columns["prompt_length"] + 1)
-        }
-    )
-    weights = sum(p.numel() for p in model.get_decoder().layers.parameters() if p.ndim == 2)
-    useful = 2 * (weights * distinct + model.get_output_embeddings().weight.numel() * len(rows))
-    rate = matrix_rate(model)
+    tokens = [row.columns["token_ids"] for row in rows]
+    distinct = len({ids[:end] for ids in tokens for end in range(1, len(ids) + 1)})
+    table = pd.DataFrame(records, columns=["peer", "seconds", "roleprobe's", "ratio", "error"])
     print(f"{processor()}, {args.cores} threads, {loader.device_name}, {loader.dtype}")
-    print(pd.DataFrame(records).round(2).to_string(index=False))
-    print(
-        f"tokens: {sum(lengths)} in all prompts, {distinct} distinct, "
-        f"{session.engine.tokens_run} run"
-    )
-    print(f"the check before extraction, once a job: {checked - prepared:.1f} s")
-    print(f"useful arithmetic: {useful / seconds / rate:.0%} of {rate / 1e9:.0f} GFLOP/s")
+    print(table.round(2).to_string(index=False))
+    print(f"tokens: {sum(lengths)} in all prompts, {distinct} distinct, {runs[0].tokens_run} run")
+    print(f"the check before extraction, once a job: {runs[-1].check_seconds:.1f} s")
+    useful = useful_arithmetic(model, distinct, len(rows))
+    shares = [f"{useful / run.seconds / run.rate:.0%} of {run.rate / 1e9:.0f}" for run in runs]
+    print(f"useful arithmetic in each run, and the GFLOP/s just after it: {', '.join(shares)}")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from roleprobe.extraction.jobs import with_progress
 from roleprobe.extraction.loading import Loader
+from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.session import Session
 from roleprobe.hashing import draw
 from roleprobe.models.files import locate

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roleprobe.extraction import cpu_kernels
 from roleprobe.extraction.network import Network
 from roleprobe.extraction.requests import Read
 from roleprobe.extraction.ways import choice
@@ -37,7 +38,10 @@ def test_every_listed_architecture_is_tested():
 
 
 @pytest.mark.parametrize("name", tiny.ARCHITECTURES)
-def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path):
+def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
+    # Passes this small would mostly keep torch's own kernels.
+    monkeypatch.setattr(cpu_kernels, "LEAST_ONEDNN_ROWS", 16)
+    monkeypatch.setattr(cpu_kernels, "QUERY_TILE", 16)
     folder = tiny.save_model(tmp_path / "model", name)
     run = tiny.session(
         folder, tmp_path, tiny.items(5), layers=LAYERS, readouts=READOUTS[:2], batch_tokens=120
@@ -77,6 +81,18 @@ def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
     )
     assert_plain(tiny.every_row(run), tiny.make_model("mistral"))
     assert run.engine.way_name == "prefix_cache"
+
+
+def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
+    tiles = cpu_kernels._tiles
+
+    def forgetful(mask):
+        return [(rows, seen[1:], part[..., 1:]) for rows, seen, part in tiles(mask)]
+
+    monkeypatch.setattr(cpu_kernels, "_tiles", forgetful)
+    run = tiny.session(llama, tmp_path, tiny.items(4), layers=LAYERS)
+    assert_plain(tiny.every_row(run), tiny.make_model())
+    assert run.engine.way_name != "tree"
 
 
 def test_the_check_includes_the_longest_prompt(llama, tmp_path, monkeypatch):

@@ -215,8 +215,8 @@ $defs:
         - const: auto
           type: string
         default: auto
-        description: Tokens in a forward pass. `auto` is 512 on a CPU, 2,048 on a
-          GPU.
+        description: Tokens in a forward pass. `auto` is 1,024 on a CPU, 2,048 on
+          a GPU.
         title: Batch Tokens
       generation_batch:
         default: 32

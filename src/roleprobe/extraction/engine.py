@@ -20,7 +20,7 @@ from roleprobe.extraction.ways.way import Way
 
 log = logging.getLogger(__name__)
 
-CPU_BATCH_TOKENS = 512
+CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 2048
 
 

@@ -3,18 +3,15 @@
 import json
 import logging
 import shutil
-import time
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeVar
 
 import torch
-from tqdm import tqdm
 
 from roleprobe.activations.formats import RoleWriter
 from roleprobe.atomic import PARTIAL_SUFFIX, atomic
 from roleprobe.extraction.loading import Loader
+from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.session import Session
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import read_model_files
@@ -22,9 +19,6 @@ from roleprobe.prompts.settings import Cast
 from roleprobe.questions.store import read_items
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-PROGRESS_SECONDS = 20
 
 
 def extract(
@@ -75,29 +69,6 @@ def extract(
         "Ran %d prompts, %d tokens. The rest was cached.", engine.prompts_run, engine.tokens_run
     )
     _remove_outdated(out, fingerprint)
-
-
-def with_progress(results: Iterator[T], total: int, name: str) -> Iterator[T]:
-    """Whole lines rather than a bar, because jobs share a terminal and write to logs."""
-    started = shown = time.monotonic()
-    shown_count = 0
-    rate: float | None = None
-    for count, result in enumerate(results, 1):
-        yield result
-        now = time.monotonic()
-        if now - shown >= PROGRESS_SECONDS or count == total:
-            # Cached questions come at once, so the recent pace says more than the average.
-            pace = (now - shown) / (count - shown_count)
-            rate = pace if rate is None else 0.8 * rate + 0.2 * pace
-            meter = tqdm.format_meter(
-                count,
-                total,
-                now - started,
-                rate=1 / max(rate, 1e-9),
-                bar_format="{n}/{total} questions, {elapsed} so far, about {remaining} left",
-            )
-            log.info("%s: %s", name, meter)
-            shown, shown_count = now, count
 
 
 def _remove_outdated(out: Path, fingerprint: str) -> None:

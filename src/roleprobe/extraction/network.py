@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import accumulate
 from typing import Any
 
 import torch
 
 from roleprobe.errors import UserError
+from roleprobe.extraction.cpu_kernels import CpuKernels
 from roleprobe.extraction.requests import NextToken, Read, Reading
 
 TOP_TOKENS = 5
@@ -24,6 +25,7 @@ class Network:
                 f"The model has {len(blocks)} layers: remove {max(layers)} from `layers`."
             )
         self._blocks = [blocks[layer - 1] for layer in layers]
+        self.last_block = blocks[-1]
         device = model.get_input_embeddings().weight.device
         self.device = torch.device("cpu") if device.type == "meta" else device
         self._accepted = inspect.signature(model.forward).parameters
@@ -45,7 +47,7 @@ class Network:
             hidden = arguments[0]
             return (hidden.flatten(0, 1)[rows.to(hidden.device)][None], *arguments[1:])
 
-        with self.model.get_output_embeddings().register_forward_pre_hook(narrow):
+        with self.model.get_output_embeddings().register_forward_pre_hook(narrow), self._kernels():
             states, output = self._forward(places, inputs)
         return _readings(reads, states, output.logits[0])
 
@@ -62,7 +64,8 @@ class Network:
         """The model's own cache, after `tokens`."""
         self.tokens_run += len(tokens)
         inputs = {"input_ids": self.tensor([tokens]), "cache": cache, "use_cache": True}
-        return self.model(**self._last_only(inputs)).cache
+        with self._kernels():
+            return self.model(**self._last_only(inputs)).cache
 
     @torch.inference_mode()
     def step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> tuple[torch.Tensor, Any]:
@@ -73,6 +76,10 @@ class Network:
             inputs["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         output = self.model(**self._last_only(inputs))
         return output.logits[:, -1], output.cache
+
+    def _kernels(self) -> AbstractContextManager:
+        """Never for `read_alone`: the check must not share a fault with what it checks."""
+        return CpuKernels() if self.device.type == "cpu" else nullcontext()
 
     def _last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs | {"logits_to_keep": 1} if "logits_to_keep" in self._accepted else inputs

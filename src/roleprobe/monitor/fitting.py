@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from roleprobe.monitor.format import Calibration
-from roleprobe.probes.auc import auc
 from roleprobe.probes.basis import fit_basis, standardise
 from roleprobe.probes.fits import CEILING, read_fits_by_layer
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, FEW_FEATURES, confidence_features
@@ -72,4 +71,4 @@ def _logistic(
     tuned = CALIBRATOR.tune(scaled, labels, folds)
     raw = tuned.probe.after(mean, np.diag(1 / scale))
     calibration = Calibration(weights=tuple(raw.direction), bias=raw.biases[0][0])
-    return calibration, auc(tuned.inner_scores(scaled, folds), labels, folds)
+    return calibration, tuned.inner_auc(scaled, labels, folds)

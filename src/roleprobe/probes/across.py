@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.parquet import write_parquet
-from roleprobe.probes.auc import auc
 from roleprobe.probes.basis import fit_basis
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows, read_layer, read_roles
@@ -60,6 +59,6 @@ def _best_probe(
         basis = fit_basis(vectors, settings.pca)
         features = basis.features(vectors)
         tuned = Learner.of(settings).tune(features, labels, folds)
-        merit = np.nan_to_num(auc(tuned.inner_scores(features, folds), labels, folds))
+        merit = tuned.inner_auc(features, labels, folds)
         found.append((merit, layer, tuned.probe.after(basis.mean, basis.projection)))
     return max(found, key=lambda entry: entry[0])[1:]

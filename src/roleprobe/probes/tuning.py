@@ -24,6 +24,10 @@ class Tuned:
             scores[folds == fold] = self.inner.get(fold, self.probe).score(features[folds == fold])
         return scores
 
+    def inner_auc(self, features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> float:
+        """The merit by which choices are made. 0 where no fold has both labels."""
+        return float(np.nan_to_num(auc(self.inner_scores(features, folds), labels, folds)))
+
     def noise_share(self, features: np.ndarray) -> float:
         """How much of the scores' variance is the luck of the training rows.
 
@@ -55,5 +59,4 @@ class Learner:
         for C in self.strengths:
             whole, *inner = self.kind.fit(features, repeated, used, C)
             candidates.append(Tuned(C, whole, dict(zip(names, inner, strict=True))))
-        merits = [auc(tuned.inner_scores(features, folds), labels, folds) for tuned in candidates]
-        return candidates[int(np.argmax(np.nan_to_num(merits)))]
+        return max(candidates, key=lambda tuned: tuned.inner_auc(features, labels, folds))

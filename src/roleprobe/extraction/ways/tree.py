@@ -1,7 +1,8 @@
 """Each distinct token once: prompts packed as a trie, under a mask of each token's ancestors."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -58,15 +59,17 @@ class Tree(Way):
 
         cache = self._take_cache(source[reused])
         tensor = self.network.tensor
-        readings = self.network.read(
-            batch,
-            [(slot[span] - len(reused)).tolist() for span in spans],
-            input_ids=tensor(trie.tokens[fresh])[None],
-            position_ids=tensor(trie.depths[fresh])[None],
-            attention_mask=self._mask(trie, fresh, order),
-            cache=cache,
-            use_cache=True,
-        )
+        places = [slot[span] - len(reused) for span in spans]
+        with _mlp_only_at(self.network.last_block, tensor(np.unique(np.concatenate(places)))):
+            readings = self.network.read(
+                batch,
+                [place.tolist() for place in places],
+                input_ids=tensor(trie.tokens[fresh])[None],
+                position_ids=tensor(trie.depths[fresh])[None],
+                attention_mask=self._mask(trie, fresh, order),
+                cache=cache,
+                use_cache=True,
+            )
         self._cache = cache
         self._slots = [(prompt, slot[path]) for prompt, path in trie.paths.items()]
         return readings
@@ -113,3 +116,22 @@ class Tree(Way):
         if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
             return {"full_attention": additive(None), "sliding_attention": additive(window)}
         return additive(None)
+
+
+@contextmanager
+def _mlp_only_at(block: Any, rows: torch.Tensor) -> Iterator[None]:
+    """No later block attends to the last one's output, so only the rows that are read matter."""
+    shapes = []
+
+    def narrow(_: Any, arguments: tuple) -> tuple:
+        hidden = arguments[0]
+        shapes.append(hidden.shape)
+        return (hidden[:, rows.to(hidden.device)], *arguments[1:])
+
+    def widen(_: Any, __: Any, output: torch.Tensor) -> torch.Tensor:
+        return output.new_zeros(shapes.pop()).index_copy_(1, rows.to(output.device), output)
+
+    # An architecture without this part runs whole: the stand-in is never called.
+    mlp = getattr(block, "mlp", torch.nn.Identity())
+    with mlp.register_forward_pre_hook(narrow), mlp.register_forward_hook(widen):
+        yield

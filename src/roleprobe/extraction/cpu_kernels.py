@@ -1,0 +1,91 @@
+"""Faster kernels for a packed pass on a CPU. The model itself stays as it was loaded."""
+
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.overrides import TorchFunctionMode
+
+QUERY_TILE = 64
+# Below this, arranging the weights for oneDNN costs more than it saves.
+LEAST_ONEDNN_ROWS = 128
+HAS_ONEDNN = platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+FAST_BFLOAT16 = not HAS_ONEDNN or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+Tile = tuple[slice, torch.Tensor, torch.Tensor]
+"""Some queries, the keys that any of them sees, and that part of the mask."""
+
+
+class CpuKernels(TorchFunctionMode):
+    """A context for one forward pass."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tiles: dict[torch.Tensor, list[Tile]] = {}
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: tuple = (), kwargs: dict | None = None
+    ) -> Any:
+        faster = {linear: _linear, scaled_dot_product_attention: self._attention}.get(func, func)
+        return faster(*args, **(kwargs or {}))
+
+    def _attention(
+        self,
+        query: torch.Tensor,
+        key: torch.Tensor,
+        value: torch.Tensor,
+        attn_mask: torch.Tensor | None = None,
+        *rest: Any,
+        **options: Any,
+    ) -> torch.Tensor:
+        """Most of a pack's mask is closed, and torch scores every pair before it applies one."""
+        pairs = (1, 1, query.shape[-2], key.shape[-2])
+        if attn_mask is None or attn_mask.shape != pairs or not _plain(attn_mask):
+            return scaled_dot_product_attention(query, key, value, attn_mask, *rest, **options)
+        if attn_mask not in self._tiles:
+            self._tiles[attn_mask] = _tiles(attn_mask)
+        parts = [
+            scaled_dot_product_attention(
+                query[:, :, rows],
+                key.index_select(2, seen),
+                value.index_select(2, seen),
+                mask,
+                *rest,
+                **options,
+            ).transpose(1, 2)
+            for rows, seen, mask in self._tiles[attn_mask]
+        ]
+        # Joined in the layout that the model asks for next, which saves it a copy.
+        return torch.cat(parts, 1).transpose(1, 2)
+
+
+def _tiles(mask: torch.Tensor) -> list[Tile]:
+    tiles = []
+    for start in range(0, mask.shape[2], QUERY_TILE):
+        rows = slice(start, start + QUERY_TILE)
+        seen = (mask[0, 0, rows] > torch.finfo(mask.dtype).min).any(0).nonzero()[:, 0]
+        tiles.append((rows, seen, mask[:, :, rows].index_select(3, seen)))
+    return tiles
+
+
+def _linear(
+    input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
+) -> torch.Tensor:
+    if not (HAS_ONEDNN and _plain(weight)):
+        return linear(input, weight, bias)
+    if weight.dtype == torch.bfloat16 and not FAST_BFLOAT16:
+        # What bfloat16 instructions do: sum in float32, and round once.
+        wide_bias = None if bias is None else bias.float()
+        return _linear(input.float(), weight.float(), wide_bias).bfloat16()
+    if weight.dtype == torch.float32 and input.shape[:-1].numel() >= LEAST_ONEDNN_ROWS:
+        # torch would give this to MKL, which is slower on AMD's processors.
+        return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+    return linear(input, weight, bias)
+
+
+def _plain(tensor: torch.Tensor) -> bool:
+    """Floats in main memory: not quantised, not a boolean mask, not on a GPU."""
+    ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    return ordinary and tensor.is_cpu and tensor.is_floating_point()

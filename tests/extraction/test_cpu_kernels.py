@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import tiny
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.functional import linear, scaled_dot_product_attention
+
+from roleprobe.extraction import cpu_kernels
+from roleprobe.extraction.cpu_kernels import CpuKernels
+
+
+def normal(seed, *shapes):
+    random = torch.Generator().manual_seed(seed)
+    return [torch.randn(shape, generator=random) for shape in shapes]
+
+
+@given(st.integers(0, 99), st.integers(1, 200), st.integers(1, 300), st.booleans())
+def test_attention_in_tiles_equals_torchs(seed, queries, keys, infinite):
+    query, key, value, bias, luck = normal(
+        seed, (2, 4, queries, 8), *[(2, 2, keys, 8)] * 2, *[(1, 1, queries, keys)] * 2
+    )
+    closed = luck < luck.amax(-1, keepdim=True).clamp(max=2.5)
+    mask = bias.masked_fill(closed, -torch.inf if infinite else torch.finfo().min)
+    arguments = (query, key, value, mask, 0.0)
+    with CpuKernels():
+        found = scaled_dot_product_attention(*arguments, scale=0.3, enable_gqa=True)
+    expected = scaled_dot_product_attention(*arguments, scale=0.3, enable_gqa=True)
+    torch.testing.assert_close(found, expected)
+
+
+@given(st.integers(0, 99), st.integers(1, 200), st.booleans(), st.booleans())
+def test_a_product_equals_numpys_in_any_layout(seed, rows, transposed, biased):
+    wide, weight, bias = normal(seed, (2, rows, 48), (24, 24), (24,))
+    hidden, weight = wide[..., ::2], weight.T if transposed else weight
+    with CpuKernels():
+        found = linear(hidden, weight, bias=bias if biased else None)
+    expected = hidden.double().numpy() @ weight.numpy().T + biased * bias.numpy()
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_bfloat16_product_is_rounded_once(monkeypatch, native):
+    monkeypatch.setattr(cpu_kernels, "FAST_BFLOAT16", native)
+    hidden, weight, bias = (t.bfloat16() for t in normal(0, (200, 512), (16, 512), (16,)))
+    with CpuKernels():
+        found = linear(hidden, weight, bias)
+    assert found.dtype == torch.bfloat16
+    exact = linear(hidden.double(), weight.double(), bias.double())
+    torch.testing.assert_close(found.double(), exact, rtol=2**-8, atol=1e-4)
+
+
+def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path):
+    run = tiny.session(llama, tmp_path, tiny.items(20), batch_tokens=10_000)
+    network = run.engine.way.network
+    with torch.profiler.profile(record_shapes=True) as profile:
+        widths = []
+        network.last_block.mlp.down_proj.register_forward_pre_hook(
+            lambda _, arguments: widths.append(arguments[0].shape[1])
+        )
+        tiny.every_row(run)
+    assert sum(widths) == run.engine.prompts_run < run.engine.tokens_run / 4
+    events = profile.events()
+    shapes = [e.input_shapes for e in events if e.name == "aten::scaled_dot_product_attention"]
+    pairs = sum(query[2] * key[2] for query, key, *_ in shapes) / network.config.num_hidden_layers
+    assert 0 < pairs < run.engine.tokens_run**2 / 3
+    assert any("mkldnn" in event.name for event in events) == cpu_kernels.HAS_ONEDNN

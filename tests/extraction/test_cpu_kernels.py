@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tiny
@@ -48,6 +50,11 @@ def test_a_bfloat16_product_is_rounded_once(monkeypatch, native):
     assert found.dtype == torch.bfloat16
     exact = linear(hidden.double(), weight.double(), bias.double())
     torch.testing.assert_close(found.double(), exact, rtol=2**-8, atol=1e-4)
+
+
+def test_bfloat16_counts_as_fast_only_with_its_instructions():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    assert bool(flags & {"avx512_bf16", "amx_bf16"}) == cpu_kernels.FAST_BFLOAT16
 
 
 def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path):

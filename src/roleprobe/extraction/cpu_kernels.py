@@ -12,7 +12,8 @@ QUERY_TILE = 64
 # Below this, arranging the weights for oneDNN costs more than it saves.
 LEAST_ONEDNN_ROWS = 128
 HAS_ONEDNN = platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-FAST_BFLOAT16 = not HAS_ONEDNN or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+# oneDNN also claims bfloat16 wherever it can emulate it, which takes four times as long.
+FAST_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 Tile = tuple[slice, torch.Tensor, torch.Tensor]
 """Some queries, the keys that any of them sees, and that part of the mask."""

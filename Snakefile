@@ -32,3 +32,12 @@ rule all:
         expand("results/{study}/{file}", study=PLAN.studies, file=STUDY_FILES),
         [path for study in PLAN.studies for path in activation_files(study)],
         "results/index.html",
+
+
+onsuccess:
+    # A partial run may leave the report as it was.
+    asked = workflow.dag_settings
+    if not (asked.targets or asked.until or asked.omit_from):
+        first, *others = PLAN.studies
+        page = "index.html" if others else f"{first}/report.html"
+        print(f"The report is results/{page}", file=sys.stderr)

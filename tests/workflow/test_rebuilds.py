@@ -41,7 +41,9 @@ def test_nothing_comments_resources_and_batch_size_rerun_nothing(project):
 
 def test_figure_code_reruns_figures_and_the_report(project, finished):
     project.edit_code("figures/study.py", "width=0.6", "width=0.5")
-    assert set(project.run().rules) == {"figures", "html_report"}
+    run = project.run()
+    assert set(run.rules) == {"figures", "html_report"}
+    assert f"The report is {STUDY}/report.html" in run.log
     figure = f"{STUDY}/figures/figure_main.png"
     assert (project.folder / figure).read_bytes() != (finished.folder / figure).read_bytes()
     assert_same_results(project.folder / "results", finished.folder / "results")
@@ -52,7 +54,7 @@ def test_bootstrap_settings_rerun_no_probe(project):
     planned = set(project.run("--dry-run").rules)
     assert {"bootstrap", "tables", "figures", "monitor"} <= planned
     assert not planned & (EXTRACTION | FITS)
-    project.run(*STUDY_TABLES)
+    assert "The report is" not in project.run(*STUDY_TABLES).log
     project.assert_equals_a_clean_run()
 
 

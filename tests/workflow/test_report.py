@@ -31,6 +31,10 @@ def test_the_report_in_a_browser(finished):
             page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
             == [True] * 6
         )
+        hidden_widths = page.locator("main > .scroll").evaluate_all(
+            "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+        )
+        assert hidden_widths[:2] == [0, 0], "the headline and the controls fit a phone"
         assert page.get_by_role("cell", name="<i>odd").count() == 1
 
         page.select_option("#caught", "")
@@ -53,6 +57,11 @@ def test_the_report_in_a_browser(finished):
         assert (
             all(text.endswith("probe only") for text in cases.all_inner_texts()) and cases.count()
         )
+
+        folded = page.locator("details table").first
+        assert not folded.evaluate("(table) => table.checkVisibility()")
+        page.emulate_media(media="print")
+        assert folded.evaluate("(table) => table.checkVisibility()")
         browser.close()
     assert not faults
     assert [url.rsplit("/", 1)[1] for url in requests if not url.startswith("data:")] == [

@@ -80,8 +80,12 @@ class Story:
             else f"about {needed:,.0f} questions would decide, "
             f"where this run has {found['questions']:,}"
         )
-        if min(found["ceiling_low"], found["within_verifier_low"]) <= 0.5:
-            share = "one role's own probe is not shown to beat chance"
+        own = {"generator": found["ceiling_low"], "verifier": found["within_verifier_low"]}
+        if weak := [role for role, low in own.items() if low <= 0.5]:
+            whose = (
+                "neither role's own probe is" if weak[1:] else f"the {weak[0]}'s own probe is not"
+            )
+            share = f"{whose} shown to beat chance"
         return f"Inconclusive: {share}, and {outlook}."
 
     @property

@@ -35,8 +35,9 @@ function draw() {
     .filter((c) => [c.question, c.subject, c.answer, ...c.options].join("\n").toLowerCase().includes(wanted))
     .sort((a, b) => key(b) - key(a));
   list.replaceChildren(...found.slice(0, shown).map(card));
-  count.textContent = `${found.length} of ${cases.length} errors match.`;
   more.hidden = found.length <= shown;
+  count.textContent = `${found.length} of ${cases.length} errors match.`
+    + (more.hidden ? "" : ` The first ${shown} are shown.`);
 }
 
 for (const control of [caught, order, search]) {

@@ -10,6 +10,17 @@ SIGNALS = {
     "within_generator": ("generator", "generator"),
     "transfer_selected": ("verifier", "generator"),
 }
+STORED_AS = {
+    name: stored
+    for stored, names in {
+        "": ("within_self_verifier", "verifier_to_self_verifier", "self_verifier_to_generator"),
+        "with_outputs": ("outputs_and_generator_probe", "outputs_and_verifier_probe"),
+        "equal_rows": ("ceiling_equal_rows", "transfer_equal_rows"),
+        "joint": ("joint_on_generator", "joint_on_verifier"),
+        "erased": ("generator_after_erasure", "verifier_after_erasure"),
+    }.items()
+    for name in names
+}
 
 
 def fold_weighted_auc(scores):
@@ -44,3 +55,40 @@ def assert_tables_follow_from_scores(folder):
         "asymmetry": value["transfer_matched"] - value["reverse"],
     }
     assert value[list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)
+
+
+def assert_controls_follow_from_scores(folder):
+    """All but those that hold confidence or subject fixed, which need the answers too."""
+    files = [
+        pd.read_parquet(folder / name) for name in ("scores.parquet", "controls/scores.parquet")
+    ]
+    series = (
+        pd.concat(files).fillna({"control": ""}).groupby(["control", "train_role", "test_role"])
+    )
+    chosen = pd.read_csv(folder / "tables/chosen_layers.csv").groupby(["train_role", "test_role"])
+
+    def auc(control, train, test):
+        own = series.get_group((control, train, test))
+        if own["layer"].notna().all():
+            layers = chosen.get_group((test if train == "both" else train, test))
+            own = own.merge(layers[["fold", "layer"]])
+        return fold_weighted_auc(own)
+
+    controls = pd.read_csv(folder / "tables/controls.csv").fillna({"train_role": ""})
+    stored = controls[~controls["control"].str.match("(transfer|ceiling)_with")].dropna(
+        subset="auc"
+    )
+    for row in stored.itertuples():
+        expected = auc(STORED_AS.get(row.control, row.control), row.train_role, row.test_role)
+        assert row.auc == pytest.approx(expected, abs=1e-9), row.control
+
+    curves = pd.read_csv(folder / "tables/learning_curve.csv").groupby(["train_role", "test_role"])
+    for pair, curve in curves:
+        expected = [auc(name, *pair) for name in ("percent_12", "percent_25", "percent_50", "")]
+        assert list(curve["auc"]) == pytest.approx(expected, abs=1e-9)
+
+    ceiling, transfer = (auc("", role, "generator") - 0.5 for role in ("generator", "verifier"))
+    share = pd.read_csv(folder / "tables/verdict.csv")["share"].item()
+    assert share == pytest.approx(
+        max(transfer, 0) / ceiling if ceiling > 0 else np.nan, nan_ok=True
+    )

@@ -14,7 +14,7 @@ import pytest
 import tiny
 import yaml
 from project import ROOT, STUDY, STUDY_TABLES, Project, assert_same_results
-from recompute import assert_tables_follow_from_scores
+from recompute import assert_controls_follow_from_scores, assert_tables_follow_from_scores
 
 from roleprobe.analyze import analyze
 from roleprobe.probes.settings import Probing
@@ -23,6 +23,7 @@ from roleprobe.statistics.settings import Bootstrap
 
 def test_the_tables_follow_from_the_scores(finished):
     assert_tables_follow_from_scores(finished.folder / STUDY)
+    assert_controls_follow_from_scores(finished.folder / STUDY)
 
 
 def test_every_stored_file_carries_its_format_version(finished):

@@ -29,8 +29,11 @@ class CpuKernels(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
-        faster = {linear: _linear, scaled_dot_product_attention: self._attention}.get(func, func)
-        return faster(*args, **(kwargs or {}))
+        faster: dict[Callable[..., Any], Callable[..., Any]] = {
+            linear: _linear,
+            scaled_dot_product_attention: self._attention,
+        }
+        return faster.get(func, func)(*args, **(kwargs or {}))
 
     def _attention(
         self,

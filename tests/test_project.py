@@ -17,7 +17,8 @@ STAGES = [
     *("questions", "prompts", "models", "activations", "extraction", "probes", "statistics"),
     *("tables", "monitor", "figures", "report", "planning"),
 ]
-PAGES = [ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/*.md")]
+READMES = [ROOT / folder / "README.md" for folder in (".", "config", "results/published")]
+PAGES = [*READMES, *ROOT.glob("docs/*.md")]
 
 
 def test_the_schema_and_the_reference_follow_the_settings():

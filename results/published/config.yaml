@@ -1,4 +1,4 @@
-# The study under results/published/. Its questions are MMLU's test CSVs (Hendrycks et al., 2021),
+# The published study. Its questions are MMLU's test CSVs (Hendrycks et al., 2021),
 # one file a subject, in mmlu/test under the working directory. Every other key has its default.
 models:
   - name: smollm2-1.7b

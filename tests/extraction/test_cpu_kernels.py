@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +75,24 @@ def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path):
     pairs = sum(query[2] * key[2] for query, key, *_ in shapes) / network.config.num_hidden_layers
     assert 0 < pairs < run.engine.tokens_run**2 / 3
     assert any("mkldnn" in event.name for event in events) == cpu_kernels.HAS_ONEDNN
+
+
+FIRST_COSINES = """
+import os, numpy, roleprobe.extraction.network, torch
+
+angles = torch.from_numpy(numpy.arange(12_800, dtype="float32") / 100)
+for _ in range(300):
+    if not (child := os.fork()):
+        torch.ones(64, 64) @ torch.ones(64, 64), torch.ones(100_000) * 2
+        os._exit(not torch.equal(angles.cos(), angles.cos()))
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def test_the_first_cosines_of_a_process_equal_its_later_ones():
+    """Left to a race, about one process in a hundred fails on a Xeon."""
+    threads = {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
+    done = subprocess.run(
+        [sys.executable, "-c", FIRST_COSINES], env=os.environ | threads, timeout=300
+    )
+    assert done.returncode == 0

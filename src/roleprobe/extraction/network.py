@@ -14,6 +14,10 @@ from roleprobe.extraction.requests import NextToken, Read, Reading
 
 TOP_TOKENS = 5
 
+# When several threads make a process's first call to torch's vector maths at once, its result is
+# now and then off by 1e-4. That would be the first pass's rotary cosines, so one thread goes first.
+torch.zeros(1).cos()
+
 
 class Network:
     def __init__(self, model: Any, layers: Sequence[int]) -> None:

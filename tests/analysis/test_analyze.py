@@ -9,6 +9,7 @@ from roleprobe.analyze import analyze
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables.csv_files import read_table, write_table
+from roleprobe.tables.subjects import _reason
 
 
 def analysed(folder):
@@ -88,6 +89,11 @@ def test_a_small_sample_builds_everything_under_a_warning(tmp_path):
     one_class = tables["subjects"].query("errors == 0")
     assert len(one_class) and one_class["auc"].isna().all()
     assert one_class["reason"].str.contains("every answer is right").all()
+
+
+def test_a_subject_that_is_ranked_perfectly_gets_no_interval():
+    assert "the same AUC" in _reason(6, 6, np.array([1.0, 1.0, np.nan, 1.0]))
+    assert _reason(6, 6, np.array([0.9, 0.8, np.nan, 1.0])) == ""
 
 
 def spoil(column, value):

@@ -11,7 +11,7 @@ from roleprobe.probes.fits import TRANSFER, FoldFits
 from roleprobe.probes.rows import Roles
 from roleprobe.statistics.evidence import Choice
 from roleprobe.statistics.permutation import null_margins, p_value, permuted_labels
-from roleprobe.statistics.resampling import reading, resample_counts
+from roleprobe.statistics.resampling import interval, reading, resample_counts
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables.cells import estimate
@@ -36,7 +36,7 @@ def subjects(
             scores[own], permuted_labels(labels, units, folds, settings), folds, refitted=False
         )
         errors = int(labels.sum())
-        reason = _reason(errors, len(labels) - errors, draws[0])
+        reason = _reason(errors, len(labels) - errors, draws)
         if reason:
             draws[1:] = np.nan
         records.append(
@@ -51,11 +51,14 @@ def subjects(
     return table
 
 
-def _reason(errors: int, right: int, auc: float) -> str:
+def _reason(errors: int, right: int, draws: np.ndarray) -> str:
     if not errors or not right:
         return f"no AUC: every answer is {'wrong' if errors else 'right'}"
-    if np.isnan(auc):
+    if np.isnan(draws[0]):
         return "no AUC: no fold holds both a right and a wrong answer"
     if min(errors, right) < LEAST_FOR_INTERVAL:
         return f"no interval: fewer than {LEAST_FOR_INTERVAL} right or wrong answers"
+    _, low, high = interval(draws)
+    if low == high:
+        return "no interval: the resamples all give the same AUC"
     return ""

@@ -35,7 +35,7 @@ def test_the_report_in_a_browser(finished):
             "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
         )
         assert hidden_widths[:2] == [0, 0], "the headline and the controls fit a phone"
-        assert page.get_by_role("cell", name="<i>odd").count() == 1
+        assert page.locator("main > p, td").get_by_text("<i>odd").count() == 1
 
         page.select_option("#caught", "")
         page.click("#more")

@@ -130,7 +130,7 @@ def test_a_live_run_is_not_unlocked_and_a_killed_one_carries_on(model, finished,
     project = Project(tmp_path / "project", model)
     # The first extraction waits for ever, so that it is surely the job that is killed.
     flag = str(tmp_path / "wait")
-    waits = f"while Path({flag!r}).exists():\n        time.sleep(0.1)\n"
+    waits = f"import time\n    while Path({flag!r}).exists():\n        time.sleep(0.1)\n"
     project.edit_code(
         "extraction/jobs.py",
         "items = read_items(questions)\n",

@@ -12,15 +12,15 @@ from scipy.stats import rankdata
 from benchmarks.worlds import RIGHT_VERDICT, Sample, World
 from roleprobe.probes.auc import auc
 from roleprobe.probes.basis import standardise
-from roleprobe.probes.cell import Cell
 from roleprobe.probes.fits import CEILING, REVERSE, TRANSFER, WITHIN_VERIFIER, FoldFits
+from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.kinds import logistic
 from roleprobe.probes.rows import Roles
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.bootstrap import Resampled, resample
-from roleprobe.statistics.evidence import Evidence
 from roleprobe.statistics.permutation import p_value
+from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import auc_draws, interval
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.statistics.settings import Bootstrap
@@ -51,16 +51,18 @@ def true_aucs(world: World, fits: list[FoldFits]) -> dict[str, float]:
 
 def fit_study(sample: Sample, probe: Probing) -> tuple[Roles, list[FoldFits]]:
     roles = assign_folds(sample.tables, probe.folds, probe.seed)
-    return roles, [Cell(roles, sample.vectors, fold, probe).results for fold in range(probe.folds)]
+    return roles, [
+        FoldProbes(roles, sample.vectors, fold, probe).results for fold in range(probe.folds)
+    ]
 
 
 def run_study(world: World, questions: int, seed: int) -> dict[str, object]:
     sample = world.sample(questions, seed)
     roles, fits = fit_study(sample, Probing())
     resampled = resample(roles, fits, Bootstrap(resamples=RESAMPLES, seed=seed))
-    evidence = Evidence({1: resampled}, Resampled())
+    resampled_aucs = ResampledAucs({1: resampled}, Resampled())
     truth = true_aucs(world, fits)
-    draws = {name: evidence.nested(key) for name, key in PAIRS.items()}
+    draws = {name: resampled_aucs.nested(key) for name, key in PAIRS.items()}
     for name, first, second in (
         ("gap", "ceiling", "transfer"),
         ("asymmetry", "transfer", "reverse"),
@@ -70,7 +72,7 @@ def run_study(world: World, questions: int, seed: int) -> dict[str, object]:
         auc_draws(resampled.tallies[CEILING]),
         truth["ceiling"],
     )
-    cells = verdict_cells(evidence, questions)
+    cells = verdict_cells(resampled_aucs, questions)
     verdict, null = cells["verdict"], resampled.null[CEILING]
     record = {
         "world": world.kind,

@@ -14,9 +14,9 @@ import torch
 
 from benchmarks.setting import open_model, processor, sample
 from roleprobe.extraction.cpu_kernels import CpuKernels
-from roleprobe.extraction.session import Session
+from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.settings import Extraction
-from roleprobe.prompts.settings import Cast, Prompts
+from roleprobe.prompts.settings import Prompts, RoleSet
 
 BATCH = 8
 READOUT = "before_answer"
@@ -94,16 +94,18 @@ class OurRun:
     """From an empty cache. Rendering and storing are timed, and the check apart."""
 
     def __init__(self, loader, items, layers) -> None:
-        cast = Cast(system=None, roles=Cast.of(Prompts()).roles[:2])
+        role_set = RoleSet(system=None, roles=RoleSet.of(Prompts()).roles[:2])
         with TemporaryDirectory() as cache:
             started = time.perf_counter()
-            session = Session(loader, cast, items, layers, [READOUT], Extraction(cache=cache))
+            runner = QuestionRunner(
+                loader, role_set, items, layers, [READOUT], Extraction(cache=cache)
+            )
             prepared = time.perf_counter()
-            _ = session.engine.way
+            _ = runner.request_runner.strategy
             self.check_seconds = time.perf_counter() - prepared
-            self.rows = [row for found in session.rows() for own in found.values() for row in own]
+            self.rows = [row for found in runner.rows() for own in found.values() for row in own]
             self.seconds = time.perf_counter() - started - self.check_seconds
-        self.tokens_run = session.engine.tokens_run
+        self.tokens_run = runner.request_runner.tokens_run
         self.rate = matrix_rate(loader.model)
 
 

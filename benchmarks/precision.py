@@ -12,11 +12,11 @@ from benchmarks.calibration import PAIRS, fit_study
 from benchmarks.setting import open_model, processor, sample
 from benchmarks.worlds import Sample
 from roleprobe.activations.formats import ROW_COLUMNS
-from roleprobe.extraction.session import Session
+from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.settings import Extraction
 from roleprobe.probes.auc import auc
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.settings import Cast, Prompts
+from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.statistics.series import out_of_fold
 
 LEAST_QUESTIONS = 40
@@ -25,16 +25,18 @@ LEAST_QUESTIONS = 40
 def main(args: Namespace) -> None:
     print(processor())
     items = sample(args.source, max(args.questions, LEAST_QUESTIONS))
-    cast = Cast(system=None, roles=Cast.of(Prompts()).roles[:2])
+    role_set = RoleSet(system=None, roles=RoleSet.of(Prompts()).roles[:2])
     reference = None
     for dtype in ("float32", "bfloat16"):
         with TemporaryDirectory() as scratch:
             loader, layers = open_model(args.model, dtype, Path(scratch))
             settings = Extraction(cache=scratch)
-            session = Session(loader, cast, items, layers[-3:-2], ["before_answer"], settings)
-            found = list(session.rows())
-            seconds = time.monotonic() - session.engine.ready_at
-        rows = {role: [row for each in found for row in each[role]] for role in cast.names}
+            runner = QuestionRunner(
+                loader, role_set, items, layers[-3:-2], ["before_answer"], settings
+            )
+            found = list(runner.rows())
+            seconds = time.monotonic() - runner.request_runner.ready_at
+        rows = {role: [row for each in found for row in each[role]] for role in role_set.names}
         tables = {
             n: pa.Table.from_pylist([r.columns for r in own], ROW_COLUMNS)
             for n, own in rows.items()
@@ -54,7 +56,7 @@ def main(args: Namespace) -> None:
         error = np.linalg.norm(vectors["generator"] - reference[2]) / np.linalg.norm(reference[2])
         print(
             f"{dtype}: {seconds / reference[0]:.2f} times float32's time "
-            f"({session.engine.way_name}), "
+            f"({runner.request_runner.strategy_name}), "
             f"{(answers != reference[1]).sum()} of {len(items)} answers differ, "
             f"error {error:.3f}, {aucs}"
         )

@@ -18,7 +18,7 @@ from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import fetch_model
 from roleprobe.models.settings import Checkpoint
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.settings import Cast, Prompts
+from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.questions.store import write_items
 from roleprobe.statistics.bootstrap import resample
 from roleprobe.statistics.settings import Bootstrap
@@ -30,7 +30,7 @@ def extraction(folder: Path, count: int) -> tuple[float, float]:
     extract(
         folder / f"{count}.parquet",
         folder / "model.json",
-        Cast.of(Prompts()),
+        RoleSet.of(Prompts()),
         layers=[1, 2],
         readouts=["before_answer"],
         part=1,

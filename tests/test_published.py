@@ -9,7 +9,7 @@ from recompute import assert_controls_follow_from_scores, assert_tables_follow_f
 
 from roleprobe.planning.config import load_config_files
 from roleprobe.report import paper
-from roleprobe.report.story import Story, with_interval
+from roleprobe.report.text import ReportText, with_interval
 
 PUBLISHED = ROOT / "results/published"
 
@@ -50,10 +50,10 @@ def test_it_is_small_and_holds_no_question_or_activation():
 def test_the_readme_and_the_summary_agree_with_the_tables():
     readme = " ".join((ROOT / "README.md").read_text().split())
     summary = (PUBLISHED / "summary.md").read_text()
-    story = Story(PUBLISHED)
-    assert story.verdict_sentence in readme and story.verdict_sentence in summary
+    report = ReportText(PUBLISHED)
+    assert report.verdict_sentence in readme and report.verdict_sentence in summary
 
-    headline = story.tables["headline"].set_index("signal")
+    headline = report.tables["headline"].set_index("signal")
     for signal in (
         *("within_verifier", "within_generator", "reverse"),
         *("transfer_selected", "transfer_best", "transfer_matched"),

@@ -8,11 +8,11 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from roleprobe.extraction.loading import Loader
-from roleprobe.extraction.session import Session
+from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import locate
 from roleprobe.models.settings import Checkpoint
-from roleprobe.prompts.settings import Cast, Prompts
+from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.questions.distractors import wrong_option
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
@@ -161,8 +161,10 @@ def session(
     **settings,
 ):
     loader = Loader(locate(Checkpoint(id=str(folder), **checkpoint or {}), cache), allow_gpu=gpu)
-    cast = Cast.of(Prompts.model_validate(prompts or {}))
-    return Session(loader, cast, asked, layers, readouts, Extraction(cache=cache, **settings))
+    role_set = RoleSet.of(Prompts.model_validate(prompts or {}))
+    return QuestionRunner(
+        loader, role_set, asked, layers, readouts, Extraction(cache=cache, **settings)
+    )
 
 
 def every_row(run):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.progress import with_progress
-from roleprobe.extraction.session import Session
+from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.hashing import draw
 from roleprobe.models.files import locate
 from roleprobe.planning.plan import Plan
@@ -34,13 +34,15 @@ def _check_study(plan: Plan, study: Study, items: list[Item], count: int) -> Ite
     loader = Loader(locate(study.model.checkpoint, settings.cache), allow_gpu=settings.gpus != 0)
     readouts = plan.readouts(study)
     # Every prompt of the full run is measured against the context.
-    lengths = Session(loader, study.cast, items, study.model.layers, readouts, settings).lengths
+    lengths = QuestionRunner(
+        loader, study.role_set, items, study.model.layers, readouts, settings
+    ).lengths
     tried = sorted(range(len(items)), key=lambda index: draw("check", index))[:count]
-    session = Session(
-        loader, study.cast, [items[i] for i in tried], study.model.layers, readouts, settings
+    runner = QuestionRunner(
+        loader, study.role_set, [items[i] for i in tried], study.model.layers, readouts, settings
     )
-    records: dict[str, list[dict]] = {role: [] for role in study.cast.names}
-    for rows in with_progress(session.rows(), len(tried), study.title):
+    records: dict[str, list[dict]] = {role: [] for role in study.role_set.names}
+    for rows in with_progress(runner.rows(), len(tried), study.title):
         for role, own in rows.items():
             records[role] += [row.columns for row in own]
     finished = time.monotonic()
@@ -52,12 +54,14 @@ def _check_study(plan: Plan, study: Study, items: list[Item], count: int) -> Ite
     yield f"\nOn {len(tried)} of {len(items)} questions:"
     yield from (f"  {name.replace('_', ' ')}: {value:.3g}" for name, value in found.items())
 
-    engine, needs = session.engine, study.needs
+    request_runner, needs = runner.request_runner, study.needs
     duration = "not measured, since these questions were cached"
-    if engine.ready_at:
-        timed = sum(session.lengths) * engine.questions_run / len(tried)
-        seconds = (finished - engine.ready_at) * sum(lengths) / timed
-        duration = f"about {max(seconds / 60, 1):.0f} min of extraction ({engine.way_name})"
+    if request_runner.ready_at:
+        timed = sum(runner.lengths) * request_runner.questions_run / len(tried)
+        seconds = (finished - request_runner.ready_at) * sum(lengths) / timed
+        duration = (
+            f"about {max(seconds / 60, 1):.0f} min of extraction ({request_runner.strategy_name})"
+        )
     sites = len(study.model.layers) * len(readouts)
     disk = STORED_COPIES * sites * needs.layer_mb() * len(items) / needs.questions
     yield f"\nThe full run, on {loader.device_name} in {loader.dtype}:"

@@ -9,8 +9,8 @@ import numpy as np
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.loading import Loader
+from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.replies import Row
-from roleprobe.extraction.session import Session
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import locate
 from roleprobe.monitor.format import read_monitor
@@ -66,13 +66,15 @@ class Monitor:
             Item(Question(q.text, q.choices, None, (), q.subject, q.origin)) for q in questions
         ]
         settings = Extraction.model_validate({"cache": self._cache, "way": way})
-        session = Session(self._loader, card.prompt, items, [card.layer], [card.readout], settings)
-        if session.example_prompt_hash != card.example_prompt_hash:
+        runner = QuestionRunner(
+            self._loader, card.prompt, items, [card.layer], [card.readout], settings
+        )
+        if runner.example_prompt_hash != card.example_prompt_hash:
             raise UserError(
                 "The tokenizer, chat template or built-in prompt is not the one that this monitor "
                 "was trained with. Restore it, or run the study again."
             )
-        rows = (found["generator"][0] for found in session.rows())
+        rows = (found["generator"][0] for found in runner.rows())
         return (self._scored(q, row) for q, row in zip(questions, rows, strict=True))
 
     def _scored(self, question: Question, row: Row) -> Scored:

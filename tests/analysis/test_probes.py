@@ -13,10 +13,10 @@ from benchmarks.calibration import fit_study
 from benchmarks.worlds import Sample, World
 from roleprobe.errors import UserError
 from roleprobe.probes.auc import auc, count_pairs, ratio
-from roleprobe.probes.cell import Cell
 from roleprobe.probes.controls import add_controls
 from roleprobe.probes.cosine import compare_directions
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
+from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.kinds import kind_named, kind_names
 from roleprobe.probes.probe import Probe
@@ -71,7 +71,7 @@ def test_no_fit_sees_a_held_out_question(kind):
             vectors[role] = (
                 sample.vectors[role] * np.where(hit, np.float32(-3), np.float32(1))[:, None]
             )
-        cell = Cell(changed, vectors, 0, Probing(folds=3, pca=6, kind=kind))
+        cell = FoldProbes(changed, vectors, 0, Probing(folds=3, pca=6, kind=kind))
         add_controls(cell)
         return {
             key: values[roles[key.test].units[roles[key.test].folds == 0] == watched]

@@ -7,8 +7,8 @@ from benchmarks.worlds import World
 from roleprobe.probes.fits import CEILING, TRANSFER
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.bootstrap import resample
-from roleprobe.statistics.evidence import choose_layers
 from roleprobe.statistics.permutation import permuted_labels
+from roleprobe.statistics.resampled_aucs import choose_layers
 from roleprobe.statistics.resampling import auc_draws, resample_counts
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.statistics.settings import Bootstrap

@@ -40,7 +40,7 @@ def states(run):
 def prompts_run(*arguments, **keys):
     run = tiny.session(*arguments, **keys)
     tiny.every_row(run)
-    return run.engine.prompts_run
+    return run.request_runner.prompts_run
 
 
 def shard_files(cache):
@@ -50,14 +50,14 @@ def shard_files(cache):
 @pytest.fixture(scope="module")
 def clean(llama, tmp_path_factory):
     run = tiny.session(llama, tmp_path_factory.mktemp("clean"), tiny.items(30))
-    return states(run), run.engine.prompts_run
+    return states(run), run.request_runner.prompts_run
 
 
 def test_a_cached_run_never_loads_the_model(llama, tmp_path):
     first = states(tiny.session(llama, tmp_path, tiny.items(6)))
     again = tiny.session(llama, tmp_path, tiny.items(6), batch_tokens=33, way="padded")
     assert np.array_equal(states(again), first)
-    assert again.engine.way_name is None
+    assert again.request_runner.strategy_name is None
 
 
 def test_more_questions_cost_only_the_new_ones(llama, tmp_path):
@@ -107,7 +107,7 @@ def test_a_killed_run_resumes_with_another_batch_size(llama, tmp_path, clean):
     stored = sum(len(shards.safetensors.numpy.load_file(path)["keys"]) for path in finished) // 3
     resumed = tiny.session(llama, tmp_path, tiny.items(30), batch_tokens=700)
     np.testing.assert_allclose(states(resumed), clean[0], atol=1e-3)
-    assert 0 < resumed.engine.prompts_run == clean[1] - stored
+    assert 0 < resumed.request_runner.prompts_run == clean[1] - stored
     assert set(finished) < set(shard_files(tmp_path))
 
 
@@ -116,7 +116,7 @@ def test_two_runs_share_a_cache(llama, tmp_path, clean):
     assert [worker.wait() for worker in workers] == [0, 0]
     after = tiny.session(llama, tmp_path, tiny.items(30))
     np.testing.assert_allclose(states(after), clean[0], atol=1e-3)
-    assert after.engine.prompts_run == 0
+    assert after.request_runner.prompts_run == 0
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_damaged_shard_alone_is_computed_again(
     victim.write_bytes(damage(victim.read_bytes()))
     again = tiny.session(llama, tmp_path, tiny.items(30))
     np.testing.assert_allclose(states(again), clean[0], atol=1e-3)
-    assert 0 < again.engine.prompts_run < clean[1] / 2
+    assert 0 < again.request_runner.prompts_run < clean[1] / 2
     assert "damaged" in caplog.text
 
 
@@ -154,7 +154,7 @@ def test_a_full_disk_keeps_finished_shards_and_leaves_no_half_file(
     assert not list(tmp_path.rglob("*.partial"))
     again = tiny.session(llama, tmp_path, tiny.items(30))
     np.testing.assert_allclose(states(again), clean[0], atol=1e-3)
-    assert again.engine.prompts_run < clean[1]
+    assert again.request_runner.prompts_run < clean[1]
 
 
 def test_generations_are_cached(llama, tmp_path):

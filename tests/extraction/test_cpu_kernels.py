@@ -62,23 +62,23 @@ def test_bfloat16_counts_as_fast_only_with_its_instructions():
 
 def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path):
     run = tiny.session(llama, tmp_path, tiny.items(20), batch_tokens=10_000)
-    network = run.engine.way.network
+    hooked = run.request_runner.strategy.hooked
     with torch.profiler.profile(record_shapes=True) as profile:
         widths = []
-        network.last_block.mlp.down_proj.register_forward_pre_hook(
+        hooked.last_block.mlp.down_proj.register_forward_pre_hook(
             lambda _, arguments: widths.append(arguments[0].shape[1])
         )
         tiny.every_row(run)
-    assert sum(widths) == run.engine.prompts_run < run.engine.tokens_run / 4
+    assert sum(widths) == run.request_runner.prompts_run < run.request_runner.tokens_run / 4
     events = profile.events()
     shapes = [e.input_shapes for e in events if e.name == "aten::scaled_dot_product_attention"]
-    pairs = sum(query[2] * key[2] for query, key, *_ in shapes) / network.config.num_hidden_layers
-    assert 0 < pairs < run.engine.tokens_run**2 / 3
+    pairs = sum(query[2] * key[2] for query, key, *_ in shapes) / hooked.config.num_hidden_layers
+    assert 0 < pairs < run.request_runner.tokens_run**2 / 3
     assert any("mkldnn" in event.name for event in events) == cpu_kernels.HAS_ONEDNN
 
 
 FIRST_COSINES = """
-import os, numpy, roleprobe.extraction.network, torch
+import os, numpy, roleprobe.extraction.hooked_model, torch
 
 angles = torch.from_numpy(numpy.arange(12_800, dtype="float32") / 100)
 for _ in range(300):

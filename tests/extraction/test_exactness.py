@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roleprobe.extraction import cpu_kernels
-from roleprobe.extraction.network import Network
+from roleprobe.extraction.batching import choice
+from roleprobe.extraction.batching.choice import FASTEST_EXACT_STRATEGY, STRATEGIES
+from roleprobe.extraction.hooked_model import HookedModel
 from roleprobe.extraction.requests import Read
-from roleprobe.extraction.ways import choice
-from roleprobe.extraction.ways.choice import FASTEST_EXACT_WAY, WAYS
 
 READOUTS = ("before_answer", "answer_token", "answer_mean", "reasoning_end")
 LAYERS = [1, 2, 4]
@@ -34,7 +34,7 @@ def assert_plain(rows, model, tolerance=1e-4):
 
 
 def test_every_listed_architecture_is_tested():
-    assert set(FASTEST_EXACT_WAY) <= {kind for kind, _ in tiny.ARCHITECTURES.values()}
+    assert set(FASTEST_EXACT_STRATEGY) <= {kind for kind, _ in tiny.ARCHITECTURES.values()}
 
 
 @pytest.mark.parametrize("name", tiny.ARCHITECTURES)
@@ -49,7 +49,9 @@ def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
     rows = tiny.every_row(run)
     assert len(rows) == 20
     # A fall-back would be exact too, and would hide a broken way.
-    assert run.engine.way_name == FASTEST_EXACT_WAY.get(tiny.ARCHITECTURES[name][0], "alone")
+    assert run.request_runner.strategy_name == FASTEST_EXACT_STRATEGY.get(
+        tiny.ARCHITECTURES[name][0], "alone"
+    )
     assert_plain(rows, tiny.make_model(name))
     if name == "phi3_longrope":
         lengths = [len(row.columns["token_ids"]) for row in rows]
@@ -70,17 +72,17 @@ def test_a_wrong_way_is_caught_and_replaced(name, forced, fallback, tmp_path, ca
     folder = tiny.save_model(tmp_path / "model", name)
     run = tiny.session(folder, tmp_path, tiny.items(4), layers=LAYERS, way=forced)
     assert_plain(tiny.every_row(run), tiny.make_model(name))
-    assert run.engine.way_name == fallback
+    assert run.request_runner.strategy_name == fallback
     assert f"Not using {forced}" in caplog.text
 
 
 def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr("roleprobe.extraction.ways.tree.WINDOW_IN_EVERY_LAYER", set())
+    monkeypatch.setattr("roleprobe.extraction.batching.tree.WINDOW_IN_EVERY_LAYER", set())
     run = tiny.session(
         tiny.save_model(tmp_path / "m", "mistral"), tmp_path, tiny.items(4), layers=LAYERS
     )
     assert_plain(tiny.every_row(run), tiny.make_model("mistral"))
-    assert run.engine.way_name == "prefix_cache"
+    assert run.request_runner.strategy_name == "prefix_cache"
 
 
 def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
@@ -92,7 +94,7 @@ def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
     monkeypatch.setattr(cpu_kernels, "_tiles", forgetful)
     run = tiny.session(llama, tmp_path, tiny.items(4), layers=LAYERS)
     assert_plain(tiny.every_row(run), tiny.make_model())
-    assert run.engine.way_name != "tree"
+    assert run.request_runner.strategy_name != "tree"
 
 
 def test_the_check_includes_the_longest_prompt(llama, tmp_path, monkeypatch):
@@ -103,22 +105,24 @@ def test_the_check_includes_the_longest_prompt(llama, tmp_path, monkeypatch):
     assert max(len(r.tokens) for r in seen) == max(len(r.columns["token_ids"]) for r in rows)
 
 
-NETWORK = Network(tiny.make_model("gpt2"), LAYERS)
+HOOKED = HookedModel(tiny.make_model("gpt2"), LAYERS)
 PROMPTS = st.lists(st.integers(3, 5), min_size=1, max_size=9).map(tuple)
 READS = PROMPTS.flatmap(
     lambda t: st.builds(Read, st.just(t), st.integers(1, len(t)), st.just((7,)))
 )
 
 
-@given(st.sampled_from(list(WAYS)), st.lists(st.lists(READS, min_size=1, max_size=5), max_size=3))
+@given(
+    st.sampled_from(list(STRATEGIES)), st.lists(st.lists(READS, min_size=1, max_size=5), max_size=3)
+)
 def test_a_prompt_reads_the_same_in_any_batch_with_absolute_positions(name, passes):
-    way = WAYS[name](NETWORK)
+    way = STRATEGIES[name](HOOKED)
     for reads in passes:
         batches = way.batches(reads, 16)
         assert sorted(map(id, sum(batches, []))) == sorted(map(id, reads))  # noqa: RUF017
         for batch in batches:
             for read, found in zip(batch, way.run(batch), strict=True):
-                states, odds = plain.forward(NETWORK.model, read.tokens)
+                states, odds = plain.forward(HOOKED.model, read.tokens)
                 assert (
                     plain.relative_error(found.states, states[LAYERS, -read.span :].mean(1)) < 1e-4
                 )
@@ -131,22 +135,22 @@ def test_each_distinct_token_is_computed_once(llama, tmp_path, budget):
     prompts = [row.columns["token_ids"] for row in tiny.every_row(run)]
     distinct = {prompt[:end] for prompt in prompts for end in range(1, len(prompt) + 1)}
     # Questions of different passes may start with the same digit by chance.
-    assert len(distinct) <= run.engine.tokens_run <= len(distinct) + 20
-    assert run.engine.prompts_run == len(set(prompts))
+    assert len(distinct) <= run.request_runner.tokens_run <= len(distinct) + 20
+    assert run.request_runner.prompts_run == len(set(prompts))
 
 
 def test_running_out_of_memory_halves_the_batch(llama, tmp_path, monkeypatch):
-    read = Network.read
+    read = HookedModel.read
 
     def scarce(self, reads, places, **inputs):
-        if self.tokens_run and len(reads) > 4 and run.engine.ready_at:
+        if self.tokens_run and len(reads) > 4 and run.request_runner.ready_at:
             raise torch.OutOfMemoryError
         return read(self, reads, places, **inputs)
 
-    monkeypatch.setattr(Network, "read", scarce)
+    monkeypatch.setattr(HookedModel, "read", scarce)
     run = tiny.session(llama, tmp_path, tiny.items(16), layers=LAYERS, batch_tokens=256)
     assert_plain(tiny.every_row(run), tiny.make_model())
-    assert run.engine.batch_tokens < 256
+    assert run.request_runner.batch_tokens < 256
 
 
 def test_bfloat16_passes_the_check_and_stays_near_float32(llama, tmp_path):
@@ -155,7 +159,7 @@ def test_bfloat16_passes_the_check_and_stays_near_float32(llama, tmp_path):
     for row in tiny.every_row(run):
         expected = plain.forward(model, row.columns["token_ids"])[0][[1], -1]
         assert 1e-4 < plain.relative_error(row.states["before_answer"], expected) < 0.06
-    assert run.engine.way_name == "tree"
+    assert run.request_runner.strategy_name == "tree"
 
 
 @pytest.mark.parametrize(
@@ -203,5 +207,5 @@ def test_a_gpu_agrees_with_the_cpu(llama, tmp_path, dtype, tolerance):
         llama, tmp_path, tiny.items(8), layers=LAYERS, checkpoint={"dtype": dtype}, gpu=True
     )
     assert_plain(tiny.every_row(run), tiny.make_model(), tolerance)
-    assert run.engine.way.network.device.type == "cuda"
-    assert run.engine.way_name == "tree"
+    assert run.request_runner.strategy.hooked.device.type == "cuda"
+    assert run.request_runner.strategy_name == "tree"

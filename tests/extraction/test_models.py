@@ -48,19 +48,19 @@ def test_the_text_side_of_a_multimodal_model(tmp_path):
     assert shape_of(Checkpoint(id=str(tmp_path / "model"))).width == 32
     run = tiny.session(tmp_path / "model", tmp_path, tiny.items(2))
     assert worst_error(run, model) < 1e-4
-    assert run.engine.way_name == "tree"
+    assert run.request_runner.strategy_name == "tree"
 
 
 def test_weights_that_accelerate_keeps_on_disk(llama, tmp_path):
     run = tiny.session(llama, tmp_path, tiny.items(2))
     places = dict.fromkeys(["model.embed_tokens", "model.norm", "model.rotary_emb"], "cpu")
-    run.engine._loader.model = transformers.AutoModelForCausalLM.from_pretrained(
+    run.request_runner._loader.model = transformers.AutoModelForCausalLM.from_pretrained(
         llama,
         device_map=places | {"model.layers": "disk", "lm_head": "disk"},
         offload_folder=tmp_path / "offload",
     )
     assert worst_error(run, tiny.make_model()) < 1e-4
-    assert run.engine.way_name == "tree"
+    assert run.request_runner.strategy_name == "tree"
 
 
 @pytest.mark.parametrize("bits", ["8bit", "4bit"])
@@ -142,5 +142,5 @@ def test_another_hub_revision_misses_the_cache(tmp_path, monkeypatch):
     for commit in commits:
         run = tiny.session("owner/name", tmp_path, tiny.items(1), checkpoint={"revision": commit})
         tiny.every_row(run)
-        loaded.append(run.engine.prompts_run > 0)
+        loaded.append(run.request_runner.prompts_run > 0)
     assert loaded == [True, False, True]

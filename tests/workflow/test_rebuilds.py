@@ -33,7 +33,7 @@ def test_nothing_comments_resources_and_batch_size_rerun_nothing(project):
         config.write("# a comment\n")
     (project.folder / "sums.jsonl").touch()
     project.edit_code("probes/auc.py", "import numpy as np", "import numpy as np  # a comment")
-    project.edit_code("extraction/network.py", "A loaded model", "The model")
+    project.edit_code("extraction/hooked_model.py", "A loaded model", "The model")
     assert not project.run(
         "--set-resources", "extract:mem_mb=123", "--set-threads", "probe=2"
     ).rules

@@ -32,14 +32,14 @@ rule extract:
         ),
     params:
         **job("extraction.jobs:extract"),
-        cast=lambda wildcards: exporter(wildcards).cast.model_dump_json(),
+        role_set=lambda wildcards: exporter(wildcards).role_set.model_dump_json(),
         layers=lambda wildcards: Batch.named(wildcards.batch).layers,
         readouts=lambda wildcards: Batch.named(wildcards.batch).readouts,
         parts=lambda wildcards: Batch.named(wildcards.batch).parts,
         settings=untracked(CONFIG.extraction.model_dump_json()),
     shell:
         "{params.run} --log {log:q} --gpus {resources.gpu} --questions {input.questions:q}"
-        " --model {input.model:q} --cast {params.cast:q} --layers {params.layers}"
+        " --model {input.model:q} --role_set {params.role_set:q} --layers {params.layers}"
         " --readouts {params.readouts} --part {wildcards.part} --parts {params.parts}"
         " --fingerprint {wildcards.fingerprint} --settings {params.settings:q} --out {output:q}"
 
@@ -56,7 +56,7 @@ rule answers:
         ENVIRONMENT
     params:
         **job("activations.formats:join_parts"),
-        file=lambda wildcards: str(answers_path(Path(), cast_role(wildcards))),
+        file=lambda wildcards: str(answers_path(Path(), known_role(wildcards))),
     shell:
         "{params.run} --log {log:q} --folders {input:q} --file {params.file:q} --out {output:q}"
 

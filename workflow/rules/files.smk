@@ -1,8 +1,8 @@
 # The lists of files that rules take and give.
 
 
-def cast_role(wildcards):
-    names = PLAN.studies[wildcards.study].cast.names
+def known_role(wildcards):
+    names = PLAN.studies[wildcards.study].role_set.names
     if wildcards.role not in names:
         raise WorkflowError(f"There is no role {wildcards.role}. The roles are {names}.")
     return wildcards.role
@@ -12,11 +12,13 @@ def activation_files(path, layer=None):
     study = PLAN.studies[path]
     layers = study.model.layers if layer is None else layer
     pattern = "results/{study}/activations/{role}/layer{layer}.parquet"
-    return expand(pattern, study=path, role=study.cast.names, layer=layers)
+    return expand(pattern, study=path, role=study.role_set.names, layer=layers)
 
 
 def answer_files(study):
-    return expand("results/{study}/answers/{role}.parquet", study=study.path, role=study.cast.names)
+    return expand(
+        "results/{study}/answers/{role}.parquet", study=study.path, role=study.role_set.names
+    )
 
 
 def fit_files(study, layer=None):

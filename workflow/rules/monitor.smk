@@ -41,13 +41,13 @@ rule monitor:
     params:
         **job("monitor.export:export_monitor"),
         model=of_study(lambda study: study.model.checkpoint.model_dump_json()),
-        cast=of_study(lambda study: study.cast.model_dump_json()),
+        role_set=of_study(lambda study: study.role_set.model_dump_json()),
         readout=of_study(lambda study: study.readout),
         kind=of_study(lambda study: study.probe.kind),
         settings=as_json(CONFIG.monitor),
         bootstrap=as_json(CONFIG.bootstrap),
     shell:
         "{params.run} --log {log:q} --rows {input.rows:q} --fitted {input.fitted:q}"
-        " --extracted {input.extracted:q} --model {params.model:q} --cast {params.cast:q}"
+        " --extracted {input.extracted:q} --model {params.model:q} --role_set {params.role_set:q}"
         " --readout {params.readout} --kind {params.kind} --settings {params.settings:q}"
         " --bootstrap {params.bootstrap:q} --out {output.monitor:q} --risk {output.risk:q}"

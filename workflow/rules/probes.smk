@@ -18,7 +18,7 @@ rule folds:
         ENVIRONMENT
     params:
         **job("probes.folds:split"),
-        roles=of_study(lambda study: study.cast.names),
+        roles=of_study(lambda study: study.role_set.names),
         folds=of_study(lambda study: study.probe.folds),
         seed=of_study(lambda study: study.probe.seed),
     shell:

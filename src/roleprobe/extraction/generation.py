@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-from roleprobe.extraction.network import Network
+from roleprobe.extraction.hooked_model import HookedModel
 from roleprobe.extraction.requests import Write, Written
 
 Decode = Callable[[list[int]], str]
@@ -72,19 +72,19 @@ Finished = Callable[[Write, Written], None]
 
 
 def write_together(
-    network: Network, writes: Sequence[Write], decode: Decode, finished: Finished
+    hooked: HookedModel, writes: Sequence[Write], decode: Decode, finished: Finished
 ) -> None:
     """A left-padded batch. Unlike `generate`, it drops each row as soon as its reply ends."""
     replies = [Reply(write, decode) for write in writes]
     width = max(len(write.tokens) for write in writes)
     padding = [width - len(write.tokens) for write in writes]
-    ids = network.tensor(
+    ids = hooked.tensor(
         [write.tokens[:1] * pad + write.tokens for write, pad in zip(writes, padding, strict=True)]
     )
-    mask = network.tensor([[0] * pad + [1] * (width - pad) for pad in padding])
+    mask = hooked.tensor([[0] * pad + [1] * (width - pad) for pad in padding])
     cache = None
     while True:
-        logits, cache = network.step(ids, mask, cache)
+        logits, cache = hooked.step(ids, mask, cache)
         chosen = _choose(replies, logits)
         for reply in replies:
             if reply.done:
@@ -94,13 +94,13 @@ def write_together(
             return
         if len(going) < len(replies):
             replies, mask = [replies[row] for row in going], mask[going]
-            cache.reorder_cache(network.tensor(going))
-        ids = network.tensor([[chosen[row]] for row in going])
+            cache.reorder_cache(hooked.tensor(going))
+        ids = hooked.tensor([[chosen[row]] for row in going])
         mask = torch.cat([mask, torch.ones_like(ids)], 1)
 
 
 def write_alone(
-    network: Network, writes: Sequence[Write], decode: Decode, finished: Finished
+    hooked: HookedModel, writes: Sequence[Write], decode: Decode, finished: Finished
 ) -> None:
     """Through the model's own `generate`, which knows whatever its architecture needs."""
     [write] = writes
@@ -115,9 +115,9 @@ def write_alone(
         return torch.tensor([reply.done], device=ids.device)
 
     # A checkpoint's own defaults (sampling, penalties) would fill whatever is left unset.
-    network.model.generation_config = GenerationConfig(do_sample=False)
-    ids = network.tensor([write.tokens])
-    network.tokens_run += network.model.generate(
+    hooked.model.generation_config = GenerationConfig(do_sample=False)
+    ids = hooked.tensor([write.tokens])
+    hooked.tokens_run += hooked.model.generate(
         input_ids=ids,
         attention_mask=torch.ones_like(ids),
         max_new_tokens=write.most_new_tokens + 1,

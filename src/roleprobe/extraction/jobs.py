@@ -12,10 +12,10 @@ from roleprobe.activations.formats import RoleWriter
 from roleprobe.atomic import PARTIAL_SUFFIX, atomic
 from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.progress import with_progress
-from roleprobe.extraction.session import Session
+from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import read_model_files
-from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.store import read_items
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 def extract(
     questions: Path,
     model: Path,
-    cast: Cast,
+    role_set: RoleSet,
     layers: list[int],
     readouts: list[str],
     part: int,
@@ -39,7 +39,7 @@ def extract(
     items = read_items(questions)
     items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
     loader = Loader(read_model_files(model, settings.cache), allow_gpu=settings.gpus != 0)
-    session = Session(loader, cast, items, layers, readouts, settings)
+    runner = QuestionRunner(loader, role_set, items, layers, readouts, settings)
     config = loader.config.get_text_config()
     notes = {"fingerprint": fingerprint, "dtype": loader.dtype}
     with atomic(out) as folder, ExitStack() as stack:
@@ -47,26 +47,28 @@ def extract(
             role: stack.enter_context(
                 RoleWriter(folder, role, readouts, layers, config.hidden_size, notes)
             )
-            for role in cast.names
+            for role in role_set.names
         }
-        for rows in with_progress(session.rows(), len(items), loader.files.checkpoint.id):
+        for rows in with_progress(runner.rows(), len(items), loader.files.checkpoint.id):
             for role, role_rows in rows.items():
                 for row in role_rows:
                     writers[role].add(row.columns, row.states)
-        engine = session.engine
+        request_runner = runner.request_runner
         record = {
             "identity": loader.identity,
-            "example_prompt_hash": session.example_prompt_hash,
+            "example_prompt_hash": runner.example_prompt_hash,
             "depth": config.num_hidden_layers,
             "device": loader.device_name,
             "threads": torch.get_num_threads(),
-            "way": engine.way_name,
-            "prompts_run": engine.prompts_run,
-            "tokens_run": engine.tokens_run,
+            "way": request_runner.strategy_name,
+            "prompts_run": request_runner.prompts_run,
+            "tokens_run": request_runner.tokens_run,
         }
         (folder / "run.json").write_text(json.dumps(record, indent=2))
     log.info(
-        "Ran %d prompts, %d tokens. The rest was cached.", engine.prompts_run, engine.tokens_run
+        "Ran %d prompts, %d tokens. The rest was cached.",
+        request_runner.prompts_run,
+        request_runner.tokens_run,
     )
     _remove_outdated(out, fingerprint)
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic
 
-from roleprobe.extraction.engine import Engine
+from roleprobe.extraction.request_runner import RequestRunner
 from roleprobe.extraction.requests import Read, Request, Result, Task, Tokens, Write, shared_length
 
 # Finished questions wait in memory for an earlier one; this bounds how many.
@@ -16,8 +16,8 @@ class Running(Generic[Result]):
 
     result: Result
 
-    def __init__(self, task: Task[Result], engine: Engine) -> None:
-        self._task, self._cache = task, engine.cache
+    def __init__(self, task: Task[Result], request_runner: RequestRunner) -> None:
+        self._task, self._cache = task, request_runner.cache
         self._asked: list[Request] | None = None
         self.missing: list[Request] = []
         self.last_prompt: Tokens = ()
@@ -42,7 +42,7 @@ class Running(Generic[Result]):
         return [request for request in self.missing if isinstance(request, Write)]
 
 
-def run_tasks(tasks: Iterable[Task[Result]], engine: Engine) -> Iterator[Result]:
+def run_tasks(tasks: Iterable[Task[Result]], request_runner: RequestRunner) -> Iterator[Result]:
     upcoming = iter(tasks)
     running: deque[Running[Result]] = deque()
 
@@ -50,32 +50,34 @@ def run_tasks(tasks: Iterable[Task[Result]], engine: Engine) -> Iterator[Result]
         """Open tasks first: their follow-ups share tokens with the pass just made."""
         yield from list(running)
         writes = sum(len(task.writes) for task in running)
-        while writes < engine.generation_batch and len(running) < MOST_OPEN_TASKS:
+        while writes < request_runner.generation_batch and len(running) < MOST_OPEN_TASKS:
             if (task := next(upcoming, None)) is None:
                 return
-            running.append(Running(task, engine))
-            engine.questions_run += bool(running[-1].missing)
+            running.append(Running(task, request_runner))
+            request_runner.questions_run += bool(running[-1].missing)
             writes += len(running[-1].writes)
             yield running[-1]
 
     try:
         while True:
-            served, reads = _fill_batch(candidates(), engine)
+            served, reads = _fill_batch(candidates(), request_runner)
             if not running:
                 return
             if reads:
-                engine.read(reads)
+                request_runner.read(reads)
             elif served := [task for task in running if task.writes]:
-                engine.write(list(dict.fromkeys(w for task in served for w in task.writes)))
+                request_runner.write(list(dict.fromkeys(w for task in served for w in task.writes)))
             for task in served:
                 task.advance()
             while running and not running[0].missing:
                 yield running.popleft().result
     finally:
-        engine.cache.shards.flush()
+        request_runner.cache.shards.flush()
 
 
-def _fill_batch(tasks: Iterator[Running], engine: Engine) -> tuple[list[Running], list[Read]]:
+def _fill_batch(
+    tasks: Iterator[Running], request_runner: RequestRunner
+) -> tuple[list[Running], list[Read]]:
     served: list[Running] = []
     reads: dict[Read, None] = {}
     new_tokens = 0
@@ -91,6 +93,6 @@ def _fill_batch(tasks: Iterator[Running], engine: Engine) -> tuple[list[Running]
             new_tokens += max(len(read.tokens) - known, 1)
             reads[read] = None
             previous = task.last_prompt = read.tokens
-        if new_tokens >= engine.batch_tokens * engine.way.lookahead:
+        if new_tokens >= request_runner.batch_tokens * request_runner.strategy.lookahead:
             break
     return served, list(reads)

@@ -12,7 +12,7 @@ from roleprobe.monitor.format import Calibration, Card, Estimate, write_monitor
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows, fold_count, read_roles
-from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import RoleSet
 from roleprobe.statistics.resampling import auc_draws, resample_counts, tally
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables.cells import estimate
@@ -27,7 +27,7 @@ def export_monitor(
     fitted: Path,
     extracted: Path,
     model: Checkpoint,
-    cast: Cast,
+    role_set: RoleSet,
     readout: str,
     kind: str,
     settings: Monitoring,
@@ -50,7 +50,7 @@ def export_monitor(
     card = Card(
         model=model,
         identity=run["identity"],
-        prompt=Cast(system=cast.system, roles=cast.roles[:1]),
+        prompt=RoleSet(system=role_set.system, roles=role_set.roles[:1]),
         example_prompt_hash=run["example_prompt_hash"],
         multiple_choice=bool(generator.column("options").all()),
         layer=notes["layer"],

@@ -12,7 +12,7 @@ from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import read_layer, read_roles
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.tuning import Learner
-from roleprobe.statistics.evidence import choose_layers
+from roleprobe.statistics.resampled_aucs import choose_layers
 from roleprobe.statistics.series import inner_aucs
 from roleprobe.tensors import write_tensors
 

@@ -12,7 +12,7 @@ from roleprobe.errors import UserError
 from roleprobe.hashing import file_digest
 from roleprobe.models.settings import Checkpoint
 from roleprobe.probes.probe import Probe
-from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
 from roleprobe.tensors import read_tensors, write_tensors
 
@@ -45,7 +45,7 @@ class Card(Settings):
     format_version: int = FORMAT_VERSION
     model: Checkpoint
     identity: dict[str, str | None]
-    prompt: Cast
+    prompt: RoleSet
     example_prompt_hash: str
     """Of a fixed question's token ids: tells when the tokenizer or chat template is another."""
     multiple_choice: bool

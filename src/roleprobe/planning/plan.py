@@ -14,7 +14,7 @@ from roleprobe.planning.batches import Batch, plan_batches
 from roleprobe.planning.config import Config, Variant, merged
 from roleprobe.planning.resources import USUAL_SHAPE
 from roleprobe.planning.study import DEFAULT_VARIANT, PlannedDataset, PlannedModel, Study
-from roleprobe.prompts.settings import Cast, Prompts
+from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.prompts.templates import check_template
 from roleprobe.questions.builtin import BUILT_IN
 from roleprobe.questions.settings import Dataset
@@ -32,17 +32,17 @@ class Plan:
         self.models = {model.name: _plan_model(model, search) for model in config.models}
         self.datasets = {data.name: _plan_dataset(data, search) for data in config.datasets}
         self.studies: dict[str, Study] = {}
-        first_with: dict[Cast, str] = {}
+        first_with: dict[RoleSet, str] = {}
         for variant in (Variant(name=DEFAULT_VARIANT), *config.variants):
             prompts: Prompts = _overridden(config.prompts, variant.prompts)
-            cast = Cast.of(prompts, config.roles)
-            for role in cast.roles:
+            role_set = RoleSet.of(prompts, config.roles)
+            for role in role_set.roles:
                 check_template(role)
             choices = (variant.readout or config.readout, _overridden(config.probe, variant.probe))
-            prompting = first_with.setdefault(cast, variant.name)
+            prompting = first_with.setdefault(role_set, variant.name)
             for dataset in self.datasets.values():
                 for model in self.models.values():
-                    study = Study(dataset, model, variant.name, cast, *choices, prompting)
+                    study = Study(dataset, model, variant.name, role_set, *choices, prompting)
                     self.studies[study.path] = study
         self._batches = {
             study.exports: self._plan_batches(study) for study in self.studies.values()
@@ -88,14 +88,14 @@ class Plan:
 
     def describe(self, study: Study) -> str:
         """The resolved config of one study alone, as JSON, less what cannot change its results."""
-        generator, verifier, _, *extra = study.cast.roles
+        generator, verifier, _, *extra = study.role_set.roles
         prompts = {
             role.name: role.model_dump(exclude={"name", "like"}) for role in (generator, verifier)
         }
         return Config(
             models=(study.model.settings.model_copy(update={"layers": study.model.layers}),),
             datasets=(study.dataset.settings,),
-            prompts=Prompts.model_validate({"system": study.cast.system, **prompts}),
+            prompts=Prompts.model_validate({"system": study.role_set.system, **prompts}),
             roles=tuple(extra),
             readout=study.readout,
             probe=study.probe,

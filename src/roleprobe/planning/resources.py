@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from roleprobe.models.describe import Shape
 from roleprobe.models.settings import Model
-from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import RoleSet
 
 # Assumed where the model's config cannot be read yet: an 8-billion-parameter Llama.
 USUAL_SHAPE = Shape(depth=32, width=4096, parameters=8 * 10**9)
@@ -20,12 +20,12 @@ HEADROOM = 1.3
 class Needs:
     model: Model
     shape: Shape
-    cast: Cast
+    role_set: RoleSet
     questions: int
 
     @property
     def rows_a_question(self) -> int:
-        return sum(2 if role.like == "verifier" else 1 for role in self.cast.roles)
+        return sum(2 if role.like == "verifier" else 1 for role in self.role_set.roles)
 
     def weights_gb(self, on_gpu: bool) -> float:
         dtype = self.model.dtype
@@ -42,7 +42,7 @@ class Needs:
     def extraction_minutes(self, on_gpu: bool, parts: int, attempt: int) -> int:
         reasoning = sum(
             role.reasoning_tokens * (2 if role.like == "verifier" else 1)
-            for role in self.cast.roles
+            for role in self.role_set.roles
         )
         tokens = self.questions / parts * (TOKENS_A_QUESTION + DECODING_SLOWDOWN * reasoning)
         seconds = 2 * self.shape.parameters * tokens / (GPU_SPEED if on_gpu else CPU_SPEED)

@@ -10,7 +10,7 @@ from roleprobe.models.settings import Checkpoint, Model
 from roleprobe.planning.code import code_hash
 from roleprobe.planning.resources import Needs
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.settings import Dataset
 
 DEFAULT_VARIANT = "default"
@@ -41,7 +41,7 @@ class Study:
     dataset: PlannedDataset
     model: PlannedModel
     variant: str
-    cast: Cast
+    role_set: RoleSet
     readout: str
     probe: Probing
     prompting: str
@@ -75,7 +75,7 @@ class Study:
         """Changes with anything that can change the answers or activations."""
         return digest(
             [part.model_dump_json() for part in (self.dataset.settings, self.model.checkpoint)],
-            [self.cast.model_dump_json(), self.dataset.signature, self.model.stamp],
+            [self.role_set.model_dump_json(), self.dataset.signature, self.model.stamp],
             [code_hash("questions.jobs"), code_hash("extraction.jobs")],
         )
 
@@ -86,4 +86,4 @@ class Study:
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.model.settings, self.model.shape, self.cast, self.dataset.size)
+        return Needs(self.model.settings, self.model.shape, self.role_set, self.dataset.size)

@@ -4,8 +4,8 @@ import numpy as np
 
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.probes.basis import fit_basis
-from roleprobe.probes.cell import Cell
 from roleprobe.probes.fits import CEILING, TRANSFER, Key
+from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
 
 SHUFFLES = 10
@@ -13,7 +13,7 @@ PERCENTAGES = (12, 25, 50)
 OTHER_ROLE = dict(zip(REQUIRED_ROLES, reversed(REQUIRED_ROLES), strict=True))
 
 
-def add_controls(cell: Cell) -> None:
+def add_controls(cell: FoldProbes) -> None:
     for role in REQUIRED_ROLES:
         _shuffled_labels(cell, role)
         _fewer_rows(cell, role)
@@ -23,7 +23,7 @@ def add_controls(cell: Cell) -> None:
 
 
 def _refit(
-    cell: Cell, role: str, controls: list[str], labels: np.ndarray, used: np.ndarray
+    cell: FoldProbes, role: str, controls: list[str], labels: np.ndarray, used: np.ndarray
 ) -> None:
     """Probes at the role's own C, on other labels or rows, scored on the generator's rows."""
     fitted = cell.fitted[role]
@@ -34,7 +34,7 @@ def _refit(
         cell.results.scores[Key(role, "generator", control)] = probe.score(held_out)
 
 
-def _shuffled_labels(cell: Cell, role: str) -> None:
+def _shuffled_labels(cell: FoldProbes, role: str) -> None:
     random = np.random.default_rng([cell.settings.seed, cell.results.fold, 1])
     labels = cell.roles[role].labels[cell.training[role]]
     shuffled = np.column_stack([random.permutation(labels) for _ in range(SHUFFLES)])
@@ -42,7 +42,7 @@ def _shuffled_labels(cell: Cell, role: str) -> None:
     _refit(cell, role, names, shuffled, np.ones(shuffled.shape, bool))
 
 
-def _fewer_rows(cell: Cell, role: str) -> None:
+def _fewer_rows(cell: FoldProbes, role: str) -> None:
     """Shares of the questions, for the learning curve, and the smaller role's number of rows."""
     random = np.random.default_rng([cell.settings.seed, cell.results.fold, 2])
     rows, training = cell.roles[role], cell.training[role]
@@ -60,7 +60,7 @@ def _fewer_rows(cell: Cell, role: str) -> None:
         ]
 
 
-def _erased(cell: Cell, role: str) -> None:
+def _erased(cell: FoldProbes, role: str) -> None:
     """The role's probe, fitted anew without the direction between the other role's class means."""
     other, features = OTHER_ROLE[role], cell.fitted[role].features
     theirs = features[other][cell.training[other]]
@@ -71,7 +71,7 @@ def _erased(cell: Cell, role: str) -> None:
     cell.record(Key(role, role, "erased"), cell.tune(role, erased), erased)
 
 
-def _joint(cell: Cell) -> None:
+def _joint(cell: FoldProbes) -> None:
     """One probe for both roles, each centred on its own training mean."""
     roles = [(cell.roles[role], cell.training[role]) for role in REQUIRED_ROLES]
     means = {role: cell.fitted[role].basis.mean for role in REQUIRED_ROLES}
@@ -86,7 +86,7 @@ def _joint(cell: Cell) -> None:
         cell.record(Key("both", role, "joint"), tuned, basis.features(cell.vectors[role] - mean))
 
 
-def _with_outputs(cell: Cell) -> None:
+def _with_outputs(cell: FoldProbes) -> None:
     """The output detectors and a probe's score, combined on the inner out-of-fold scores."""
     outputs = list(detectors(cell.roles).values())
     rows, training, results = cell.roles["generator"], cell.training["generator"], cell.results

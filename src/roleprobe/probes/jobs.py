@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roleprobe.activations.reading import REQUIRED_ROLES
-from roleprobe.probes.cell import Cell
 from roleprobe.probes.controls import add_controls
 from roleprobe.probes.cosine import compare_directions
 from roleprobe.probes.fits import FoldFits, read_fits, write_fits
+from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.kinds import kind_named
 from roleprobe.probes.rows import read_layer, read_roles
 from roleprobe.probes.settings import Probing
@@ -19,7 +19,7 @@ def fit_fold(
     rows: Path, activations: Path, layer: int, fold: int, settings: Probing, out: Path
 ) -> None:
     roles = read_roles(rows)
-    cell = Cell(roles, read_layer(activations, roles, layer), fold, settings)
+    cell = FoldProbes(roles, read_layer(activations, roles, layer), fold, settings)
     add_controls(cell)
     write_fits([cell.results], out)
 

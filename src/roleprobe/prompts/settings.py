@@ -48,14 +48,14 @@ class Role(RolePrompt):
     like: RoleKind = Field(description="Whose rows and labels it takes.")
 
 
-class Cast(Settings):
+class RoleSet(Settings):
     """All roles of a study."""
 
     system: str | None
     roles: tuple[Role, ...]
 
     @classmethod
-    def of(cls, prompts: Prompts, extra: tuple[Role, ...] = ()) -> "Cast":
+    def of(cls, prompts: Prompts, extra: tuple[Role, ...] = ()) -> "RoleSet":
         built_in: dict[RoleKind, RolePrompt] = {
             "generator": prompts.generator,
             "verifier": prompts.verifier,

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from roleprobe.atomic import write_text
 from roleprobe.report import paper
 from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_cases
-from roleprobe.report.story import SIGNALS, Story, with_interval
+from roleprobe.report.text import SIGNALS, ReportText, with_interval
 from roleprobe.tables.csv_files import read_table
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -46,23 +46,23 @@ PAGES.globals |= {"paper": paper, "with_interval": with_interval, "table": read_
 
 
 def write_summary(folder: Path, title: str) -> None:
-    page = PAGES.get_template("summary.md").render(story=Story(folder), title=title)
+    page = PAGES.get_template("summary.md").render(report=ReportText(folder), title=title)
     write_text(folder / "summary.md", page)
 
 
 def write_report(folder: Path, title: str, questions: list[Path]) -> None:
     """`questions` holds the study's questions file, or nothing where there is none."""
-    story = Story(folder)
+    report = ReportText(folder)
     pasted = {
-        name: PAGES.get_template(template).render(story=story, title=title)
+        name: PAGES.get_template(template).render(report=report, title=title)
         for name, template in (("methods", "methods.txt"), ("latex", "table.tex"))
     }
     page = PAGES.get_template("report.html").render(
-        story=story,
+        report=report,
         title=title,
         cases=error_cases(folder, next(iter(questions), None)),
         case_rules={"above": CAUGHT_ABOVE, "most": MOST_CASES, "kinds": list(CAUGHT_BY.values())},
-        provenance=json.dumps(story.provenance, indent=2, ensure_ascii=False),
+        provenance=json.dumps(report.provenance, indent=2, ensure_ascii=False),
         **pasted,
     )
     write_text(folder / "report.html", page)

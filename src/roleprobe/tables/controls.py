@@ -8,7 +8,7 @@ import pandas as pd
 from roleprobe.probes.controls import PERCENTAGES
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
 from roleprobe.probes.rows import Roles, fold_count
-from roleprobe.statistics.evidence import Evidence
+from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import interval
 from roleprobe.tables.cells import auc_cells, prefixed
 
@@ -126,35 +126,35 @@ CONTROLS: dict[str, dict[str, Control]] = {
 }
 
 
-def controls(evidence: Evidence) -> pd.DataFrame:
+def controls(aucs: ResampledAucs) -> pd.DataFrame:
     records = []
     for question, members in CONTROLS.items():
         for name, (key, reference, meaning, needs) in members.items():
             draws = difference = np.full(2, np.nan)
             layer = None
-            if evidence.has(key):
+            if aucs.has(key):
                 # The joint probe was trained on no single role: it takes the test role's layers.
                 pair = Key(key.test, key.test) if key.train in ("", "both") else key
-                choice = evidence.choice(pair)
-                draws = evidence.at(key, choice)
-                difference = draws - evidence.nested(REFERENCES[reference])
-                layer = None if key in evidence.baselines.tallies else choice.layer
+                choice = aucs.choice(pair)
+                draws = aucs.at(key, choice)
+                difference = draws - aucs.nested(REFERENCES[reference])
+                layer = None if key in aucs.baselines.tallies else choice.layer
             records.append(
                 {"control": name, **auc_cells(key, layer, draws), "reference": reference}
                 | prefixed("difference", interval(difference))
                 | {"question": question, "meaning": meaning}
-                | {"left_out": "" if evidence.has(key) else f"needs {needs}"}
+                | {"left_out": "" if aucs.has(key) else f"needs {needs}"}
             )
     return pd.DataFrame(records)
 
 
-def learning_curve(evidence: Evidence, roles: Roles) -> pd.DataFrame:
+def learning_curve(aucs: ResampledAucs, roles: Roles) -> pd.DataFrame:
     records = []
     training_share = 1 - 1 / fold_count(roles)
     for key in (CEILING, TRANSFER):
-        choice, questions = evidence.choice(key), len(set(roles[key.train].units))
+        choice, questions = aucs.choice(key), len(set(roles[key.train].units))
         for share in (*PERCENTAGES, 100):
-            draws = evidence.at(_of(key, f"percent_{share}" if share < 100 else ""), choice)
+            draws = aucs.at(_of(key, f"percent_{share}" if share < 100 else ""), choice)
             size = round(questions * training_share * share / 100)
             records.append({"training_questions": size, **auc_cells(key, choice.layer, draws)})
     return pd.DataFrame(records)

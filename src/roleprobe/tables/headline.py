@@ -8,34 +8,34 @@ import pandas as pd
 from roleprobe.probes.auc import auc
 from roleprobe.probes.fits import CEILING, REVERSE, TRANSFER, WITHIN_VERIFIER, FoldFits, Key
 from roleprobe.probes.rows import Roles
-from roleprobe.statistics.evidence import Evidence
 from roleprobe.statistics.permutation import p_value
+from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import interval, reading
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.tables.cells import auc_cells, estimate, prefixed
 
 
-def headline(evidence: Evidence) -> pd.DataFrame:
-    matched, best = evidence.matched_layer, evidence.best_transfer_layer
-    selected = evidence.choice(TRANSFER).layer
+def headline(resampled_aucs: ResampledAucs) -> pd.DataFrame:
+    matched, best = resampled_aucs.matched_layer, resampled_aucs.best_transfer_layer
+    selected = resampled_aucs.choice(TRANSFER).layer
     aucs = {
         "within_verifier": (
-            evidence.choice(WITHIN_VERIFIER).layer,
-            evidence.nested(WITHIN_VERIFIER),
+            resampled_aucs.choice(WITHIN_VERIFIER).layer,
+            resampled_aucs.nested(WITHIN_VERIFIER),
         ),
-        "within_generator": (matched, evidence.nested(CEILING)),
-        "transfer_best": (best, evidence.at(TRANSFER, best)),
-        "transfer_selected": (selected, evidence.nested(TRANSFER)),
-        "transfer_matched": (matched, evidence.at(TRANSFER, matched)),
-        "reverse": (matched, evidence.at(REVERSE, matched)),
-        "chance_within": (matched, evidence.chance(CEILING)),
-        "chance_transfer": (matched, evidence.chance(TRANSFER)),
+        "within_generator": (matched, resampled_aucs.nested(CEILING)),
+        "transfer_best": (best, resampled_aucs.at(TRANSFER, best)),
+        "transfer_selected": (selected, resampled_aucs.nested(TRANSFER)),
+        "transfer_matched": (matched, resampled_aucs.at(TRANSFER, matched)),
+        "reverse": (matched, resampled_aucs.at(REVERSE, matched)),
+        "chance_within": (matched, resampled_aucs.chance(CEILING)),
+        "chance_transfer": (matched, resampled_aucs.chance(TRANSFER)),
     }
     value = {signal: draws for signal, (_, draws) in aucs.items()}
     differences = {
         "gap": (best, value["within_generator"] - value["transfer_best"]),
         "gap_selected": (selected, value["within_generator"] - value["transfer_selected"]),
-        "gap_matched": (matched, evidence.at(CEILING, matched) - value["transfer_matched"]),
+        "gap_matched": (matched, resampled_aucs.at(CEILING, matched) - value["transfer_matched"]),
         "asymmetry": (matched, value["transfer_matched"] - value["reverse"]),
     }
     return pd.DataFrame(
@@ -50,17 +50,17 @@ def headline(evidence: Evidence) -> pd.DataFrame:
 
 
 def layer_sweep(
-    evidence: Evidence, roles: Roles, fits: Mapping[int, Sequence[FoldFits]]
+    resampled_aucs: ResampledAucs, roles: Roles, fits: Mapping[int, Sequence[FoldFits]]
 ) -> pd.DataFrame:
     records = []
     for key in (Key(train, test) for train in roles for test in roles):
         labels = roles[key.test].labels
         # The largest margin over the layers, in each permutation, allows for picking one.
-        largest = np.max([found.null[key][1:] for found in evidence.layers.values()], 0)
-        for layer, found in evidence.layers.items():
+        largest = np.max([found.null[key][1:] for found in resampled_aucs.layers.values()], 0)
+        for layer, found in resampled_aucs.layers.items():
             scores, margins = out_of_fold(roles, fits[layer], key), found.null[key]
             records.append(
-                auc_cells(key, layer, evidence.at(key, layer))
+                auc_cells(key, layer, resampled_aucs.at(key, layer))
                 | {
                     "auc_pooled": auc(scores, labels, np.zeros(len(labels))),
                     "p": p_value(margins[0], margins[1:]),
@@ -70,13 +70,13 @@ def layer_sweep(
     return pd.DataFrame(records)
 
 
-def transfer_matrix(sweep: pd.DataFrame, evidence: Evidence) -> pd.DataFrame:
-    return sweep[sweep["layer"] == evidence.matched_layer]
+def transfer_matrix(sweep: pd.DataFrame, resampled_aucs: ResampledAucs) -> pd.DataFrame:
+    return sweep[sweep["layer"] == resampled_aucs.matched_layer]
 
 
-def cosine(directions: Sequence[Mapping], evidence: Evidence) -> pd.DataFrame:
+def cosine(directions: Sequence[Mapping], resampled_aucs: ResampledAucs) -> pd.DataFrame:
     records = []
     for found in directions:
-        correlation = evidence.layers[found["layer"]].correlation[TRANSFER]
+        correlation = resampled_aucs.layers[found["layer"]].correlation[TRANSFER]
         records.append({**found, **prefixed("score_correlation", interval(correlation))})
     return pd.DataFrame(records)

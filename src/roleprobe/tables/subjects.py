@@ -9,8 +9,8 @@ from scipy.stats import false_discovery_control
 from roleprobe.probes.auc import count_pairs, ratio
 from roleprobe.probes.fits import TRANSFER, FoldFits
 from roleprobe.probes.rows import Roles
-from roleprobe.statistics.evidence import Choice
 from roleprobe.statistics.permutation import null_margins, p_value, permuted_labels
+from roleprobe.statistics.resampled_aucs import Choice
 from roleprobe.statistics.resampling import interval, reading, resample_counts
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.statistics.settings import Bootstrap

@@ -3,14 +3,14 @@
 import pandas as pd
 
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER
-from roleprobe.statistics.evidence import Evidence
+from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import interval, reading
 from roleprobe.statistics.verdict import Findings, explained_by_confidence
 from roleprobe.tables.cells import prefixed
 
 
-def verdict_cells(evidence: Evidence, questions: int) -> dict[str, object]:
-    findings = Findings(*map(evidence.nested, (CEILING, WITHIN_VERIFIER, TRANSFER)))
+def verdict_cells(aucs: ResampledAucs, questions: int) -> dict[str, object]:
+    findings = Findings(*map(aucs.nested, (CEILING, WITHIN_VERIFIER, TRANSFER)))
     verdict = findings.verdict()
     residual = TRANSFER._replace(control="without_confidence")
     return {
@@ -19,17 +19,12 @@ def verdict_cells(evidence: Evidence, questions: int) -> dict[str, object]:
         **prefixed("transfer", interval(findings.transfer)),
         **prefixed("ceiling", interval(findings.ceiling)),
         **prefixed("within_verifier", interval(findings.verifier)),
-        "layer": evidence.choice(TRANSFER).layer,
-        **prefixed(
-            "verifier_at_layer", interval(evidence.at(WITHIN_VERIFIER, evidence.choice(TRANSFER)))
-        ),
+        "layer": aucs.choice(TRANSFER).layer,
+        **prefixed("verifier_at_layer", interval(aucs.at(WITHIN_VERIFIER, aucs.choice(TRANSFER)))),
         "inverted": reading(findings.transfer) == "inverted",
-        "inverted_at_matched_layer": reading(evidence.at(TRANSFER, evidence.matched_layer))
-        == "inverted",
-        "explained_by_confidence": explained_by_confidence(
-            findings.transfer, evidence.nested(residual)
-        )
-        if evidence.has(residual)
+        "inverted_at_matched_layer": reading(aucs.at(TRANSFER, aucs.matched_layer)) == "inverted",
+        "explained_by_confidence": explained_by_confidence(findings.transfer, aucs.nested(residual))
+        if aucs.has(residual)
         else None,
         "roles_without_signal": " ".join(findings.silent_roles()),
         "questions": questions,
@@ -39,6 +34,6 @@ def verdict_cells(evidence: Evidence, questions: int) -> dict[str, object]:
     }
 
 
-def verdict_table(evidence: Evidence, questions: int, controls: pd.DataFrame) -> pd.DataFrame:
+def verdict_table(aucs: ResampledAucs, questions: int, controls: pd.DataFrame) -> pd.DataFrame:
     left_out = " ".join(controls.loc[controls["left_out"] != "", "control"])
-    return pd.DataFrame([verdict_cells(evidence, questions) | {"controls_left_out": left_out}])
+    return pd.DataFrame([verdict_cells(aucs, questions) | {"controls_left_out": left_out}])

@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from roleprobe.extraction.network import Network
+from roleprobe.extraction.batching.padded import Padded
+from roleprobe.extraction.batching.prefix_cache import PrefixCache
+from roleprobe.extraction.batching.strategy import BatchingStrategy
+from roleprobe.extraction.batching.tree import Tree
+from roleprobe.extraction.hooked_model import HookedModel
 from roleprobe.extraction.requests import Read, Reading
-from roleprobe.extraction.ways.padded import Padded
-from roleprobe.extraction.ways.prefix_cache import PrefixCache
-from roleprobe.extraction.ways.tree import Tree
-from roleprobe.extraction.ways.way import Way
 
 log = logging.getLogger(__name__)
 
-WAYS: dict[str, type[Way]] = {
+STRATEGIES: dict[str, type[BatchingStrategy]] = {
     "tree": Tree,
     "prefix_cache": PrefixCache,
     "padded": Padded,
-    "alone": Way,
+    "alone": BatchingStrategy,
 }
 # Every entry is tested in float32. The check below cannot stand in for that: the noise of
 # 16-bit types hides small errors.
-FASTEST_EXACT_WAY = {
+FASTEST_EXACT_STRATEGY = {
     **dict.fromkeys(["llama", "mistral", "mixtral", "phi3", "gpt2", "gpt_neox", "olmo2"], "tree"),
     **dict.fromkeys(["qwen2", "qwen3", "qwen3_moe", "gemma", "gemma2", "gemma3_text"], "tree"),
     **dict.fromkeys(["granite", "smollm3"], "tree"),
@@ -47,28 +47,28 @@ def shareable_length(config: Any) -> float:
     return math.inf
 
 
-def choose_way(network: Network, wanted: str, sample: Sequence[Sequence[Read]]) -> str:
+def choose_strategy(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[Read]]) -> str:
     """The first way, from the wanted one down, that agrees with prompts run alone.
 
     `sample` holds the prompts of a few questions, the longest first.
     """
-    names = list(WAYS)
-    exact = FASTEST_EXACT_WAY.get(network.config.model_type, "alone")
+    names = list(STRATEGIES)
+    exact = FASTEST_EXACT_STRATEGY.get(hooked.config.model_type, "alone")
     first = exact if wanted == "auto" else wanted
-    limit = shareable_length(network.config)
+    limit = shareable_length(hooked.config)
     groups = [fit for group in sample if (fit := [r for r in group if len(r.tokens) <= limit])]
     if first == "alone" or not groups:
         return "alone"
 
-    precise = network.model.dtype == torch.float32 and not hasattr(network.model, "hf_quantizer")
+    precise = hooked.model.dtype == torch.float32 and not hasattr(hooked.model, "hf_quantizer")
     tolerance = EXACT_TOLERANCE if precise else LOW_PRECISION_TOLERANCE
     if not precise and names.index(first) < names.index(exact):
         log.warning("`way: %s` is untested on this model; a small error can go unseen.", first)
     longest = [max(group, key=lambda read: len(read.tokens)) for group in groups]
-    expected = {read: network.read_alone(read) for read in longest}
+    expected = {read: hooked.read_alone(read) for read in longest}
     for name in names[names.index(first) : -1]:
         try:
-            error = _worst_error(WAYS[name](network), groups, expected)
+            error = _worst_error(STRATEGIES[name](hooked), groups, expected)
         except Exception as failure:
             log.warning("Not using %s: it raised %s: %s", name, type(failure).__name__, failure)
             continue
@@ -79,14 +79,16 @@ def choose_way(network: Network, wanted: str, sample: Sequence[Sequence[Read]]) 
     return "alone"
 
 
-def _worst_error(way: Way, groups: list[list[Read]], expected: dict[Read, Reading]) -> float:
+def _worst_error(
+    strategy: BatchingStrategy, groups: list[list[Read]], expected: dict[Read, Reading]
+) -> float:
     # The last prompts come a second time, as follow-ups that reuse what the way has kept.
     passes = [[read for group in groups for read in group], groups[-1]]
     errors = [0.0]
     for reads in passes:
         budget = 2 * max(len(read.tokens) for read in reads)
-        for batch in way.batches(reads, budget):
-            for read, found in zip(batch, way.run(batch), strict=True):
+        for batch in strategy.batches(reads, budget):
+            for read, found in zip(batch, strategy.run(batch), strict=True):
                 if read in expected:
                     errors.append(_difference(found, expected[read]))
     return max(errors)

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from transformers import DynamicCache
 
+from roleprobe.extraction.batching.strategy import BatchingStrategy
 from roleprobe.extraction.requests import Read, Reading, Tokens, shared_length
-from roleprobe.extraction.ways.way import Way
 
 # These apply `sliding_window` in every layer. Others name their layers, or ignore the key.
 WINDOW_IN_EVERY_LAYER = {"mistral", "mixtral", "phi3", "qwen3_moe"}
@@ -37,7 +37,7 @@ class Trie:
             self.last_descendant[path] = path[-1]
 
 
-class Tree(Way):
+class Tree(BatchingStrategy):
     """Keeps the last pass's keys and values, for the template's head and follow-up prompts."""
 
     _cache: Any = None
@@ -58,10 +58,10 @@ class Tree(Way):
         slot = np.argsort(order)
 
         cache = self._take_cache(source[reused])
-        tensor = self.network.tensor
+        tensor = self.hooked.tensor
         places = [slot[span] - len(reused) for span in spans]
-        with _mlp_only_at(self.network.last_block, tensor(np.unique(np.concatenate(places)))):
-            readings = self.network.read(
+        with _mlp_only_at(self.hooked.last_block, tensor(np.unique(np.concatenate(places)))):
+            readings = self.hooked.read(
                 batch,
                 [place.tolist() for place in places],
                 input_ids=tensor(trie.tokens[fresh])[None],
@@ -89,7 +89,7 @@ class Tree(Way):
         cache, self._cache, self._slots = self._cache, None, ()
         if not len(places):
             return DynamicCache()
-        index = self.network.tensor(places)
+        index = self.hooked.tensor(places)
         for layer in cache.layers:
             index = index.to(layer.keys.device)
             layer.keys = layer.keys.index_select(2, index)
@@ -97,7 +97,7 @@ class Tree(Way):
         return cache
 
     def _mask(self, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
-        tensor, config = self.network.tensor, self.network.config
+        tensor, config = self.hooked.tensor, self.hooked.config
         query = tensor(queries)[:, None]
         visible = (tensor(keys) <= query) & (query <= tensor(trie.last_descendant[keys]))
 
@@ -106,7 +106,7 @@ class Tree(Way):
             if window:
                 distance = tensor(trie.depths[queries])[:, None] - tensor(trie.depths[keys])
                 allowed = visible & (distance < window)
-            dtype = self.network.model.dtype
+            dtype = self.hooked.model.dtype
             mask = torch.zeros(allowed.shape, dtype=dtype, device=allowed.device)
             return mask.masked_fill_(~allowed, torch.finfo(dtype).min)[None, None]
 

@@ -1,55 +1,55 @@
-"""Runs a cast of roles over questions, on one model."""
+"""Runs a set of roles over questions, on one model."""
 
 from collections.abc import Iterator, Sequence
 
 from roleprobe.errors import UserError
-from roleprobe.extraction.engine import Engine
 from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.replies import Responder, Row
+from roleprobe.extraction.request_runner import RequestRunner
 from roleprobe.extraction.requests import Read
 from roleprobe.extraction.roles import question_task, shown_candidates
 from roleprobe.extraction.scheduler import run_tasks
 from roleprobe.extraction.settings import Extraction
 from roleprobe.hashing import digest
 from roleprobe.prompts.chat import Chat
-from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 
 EXAMPLES = (Question("What is 2 + 2?", ("3", "4", "5", "6")), Question("What is 2 + 2?"))
 
 
-class Session:
+class QuestionRunner:
     def __init__(
         self,
         loader: Loader,
-        cast: Cast,
+        role_set: RoleSet,
         items: Sequence[Item],
         layers: Sequence[int],
         readouts: Sequence[str],
         settings: Extraction,
     ) -> None:
         """Checks every prompt's length. The weights are not read until `rows` needs them."""
-        self._cast, self._items = cast, items
-        chat = Chat(loader.tokenizer, cast.system, loader.files.checkpoint.thinking_tags)
+        self._role_set, self._items = role_set, items
+        chat = Chat(loader.tokenizer, role_set.system, loader.files.checkpoint.thinking_tags)
         self._responder = Responder(chat, loader.stop_tokens, readouts)
         self.lengths = [self._longest_transcript(item) for item in items]
         self._refuse_long_prompts(loader.context_length)
         order = sorted(range(len(items)), key=self.lengths.__getitem__)
         checked = dict.fromkeys(order[-1:] + order[:2])
         sample = [self._opening_reads(items[index]) for index in checked]
-        self.engine = Engine(loader, layers, settings, sample)
+        self.request_runner = RequestRunner(loader, layers, settings, sample)
 
     @property
     def example_prompt_hash(self) -> str:
         """Stands for the tokenizer, the chat template and the generator's prompt."""
-        generator, chat = self._cast.roles[0], self._responder.chat
+        generator, chat = self._role_set.roles[0], self._responder.chat
         return digest([chat.prompt(generator, example).tokens for example in EXAMPLES])
 
     def rows(self) -> Iterator[dict[str, list[Row]]]:
         """Each question's rows by role, in the order of the questions."""
-        tasks = (question_task(self._responder, self._cast.roles, item) for item in self._items)
-        return run_tasks(tasks, self.engine)
+        tasks = (question_task(self._responder, self._role_set.roles, item) for item in self._items)
+        return run_tasks(tasks, self.request_runner)
 
     def _opening_reads(self, item: Item) -> list[Read]:
         responder, question = self._responder, item.question
@@ -58,15 +58,15 @@ class Session:
                 responder.valid_answers(role, question),
                 responder.chat.prompt(role, question, candidate).tokens,
             )
-            for role in self._cast.roles
+            for role in self._role_set.roles
             for candidate in shown_candidates(role, item)
         ]
 
     def _longest_transcript(self, item: Item) -> int:
         responder, question = self._responder, item.question
-        own_answer = 0 if question.choices else self._cast.roles[0].answer_tokens
+        own_answer = 0 if question.choices else self._role_set.roles[0].answer_tokens
         lengths = []
-        for role in self._cast.roles:
+        for role in self._role_set.roles:
             for candidate in shown_candidates(role, item) or [item.gold]:
                 prompt = responder.chat.prompt(role, question, candidate)
                 reply = responder.write_request(role, question, prompt).most_new_tokens or 1

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
+from roleprobe.extraction.batching.padded import read_padded, rows_of
+from roleprobe.extraction.batching.strategy import BatchingStrategy
 from roleprobe.extraction.requests import Read, Reading, Tokens, shared_length
-from roleprobe.extraction.ways.padded import read_padded, rows_of
-from roleprobe.extraction.ways.way import Way
 
 
-class PrefixCache(Way):
+class PrefixCache(BatchingStrategy):
     lookahead = 4
     _head: Tokens = ()
     """What the latest prompts all start with."""
@@ -31,16 +31,16 @@ class PrefixCache(Way):
     def run(self, batch: Sequence[Read]) -> list[Reading]:
         prefix, rows = _common_start(batch), rows_of(batch)
         if not prefix:
-            return read_padded(self.network, batch, rows, 0, use_cache=False)
+            return read_padded(self.hooked, batch, rows, 0, use_cache=False)
         head = next((h for h in (self._stored[0], self._head) if h and prefix[: len(h)] == h), ())
         if head != self._stored[0]:
-            self._stored = (head, self.network.extend(head, None) if head else None)
+            self._stored = (head, self.hooked.extend(head, None) if head else None)
         # A forward pass changes its cache in place.
         cache = copy.deepcopy(self._stored[1])
         if len(prefix) > len(head):
-            cache = self.network.extend(prefix[len(head) :], cache)
-        cache.reorder_cache(self.network.tensor([0] * len(rows)))
-        return read_padded(self.network, batch, rows, len(prefix), cache=cache, use_cache=True)
+            cache = self.hooked.extend(prefix[len(head) :], cache)
+        cache.reorder_cache(self.hooked.tensor([0] * len(rows)))
+        return read_padded(self.hooked, batch, rows, len(prefix), cache=cache, use_cache=True)
 
     def _belong_together(self, reads: list[Read], budget: int) -> bool:
         shared = len(_common_start(reads))

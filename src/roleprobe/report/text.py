@@ -36,7 +36,7 @@ def with_interval(value: float, low: float, high: float, form: str = ".3f") -> s
     return f"{value:{form}}" + ("" if pd.isna(low) else f" ({low:{form}} to {high:{form}})")
 
 
-class Story:
+class ReportText:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.tables = {name: read_table(folder / "tables" / f"{name}.csv") for name in TABLES}

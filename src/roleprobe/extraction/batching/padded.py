@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from roleprobe.extraction.network import Network
+from roleprobe.extraction.batching.strategy import BatchingStrategy
+from roleprobe.extraction.hooked_model import HookedModel
 from roleprobe.extraction.requests import Read, Reading, Tokens
-from roleprobe.extraction.ways.way import Way
 
 
-class Padded(Way):
+class Padded(BatchingStrategy):
     lookahead = 16
 
     def batches(self, reads: Sequence[Read], budget: int) -> list[list[Read]]:
@@ -21,7 +21,7 @@ class Padded(Way):
         return batches
 
     def run(self, batch: Sequence[Read]) -> list[Reading]:
-        return read_padded(self.network, batch, rows_of(batch), 0, use_cache=False)
+        return read_padded(self.hooked, batch, rows_of(batch), 0, use_cache=False)
 
 
 def rows_of(batch: Sequence[Read]) -> list[Tokens]:
@@ -32,7 +32,7 @@ def rows_of(batch: Sequence[Read]) -> list[Tokens]:
 
 
 def read_padded(
-    network: Network, batch: Sequence[Read], rows: list[Tokens], skip: int, **inputs: Any
+    hooked: HookedModel, batch: Sequence[Read], rows: list[Tokens], skip: int, **inputs: Any
 ) -> list[Reading]:
     """Run the rows, less their first `skip` tokens.
 
@@ -46,4 +46,4 @@ def read_padded(
         row = next(index for index, row in enumerate(rows) if row[:length] == read.tokens)
         end = row * width + length - skip
         places.append(range(end - read.span, end))
-    return network.read(batch, places, input_ids=network.tensor(ids), **inputs)
+    return hooked.read(batch, places, input_ids=hooked.tensor(ids), **inputs)

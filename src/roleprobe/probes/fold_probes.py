@@ -20,7 +20,7 @@ class RoleFit:
     """Every role's rows, in this role's basis."""
 
 
-class Cell:
+class FoldProbes:
     def __init__(
         self, roles: Roles, vectors: Mapping[str, np.ndarray], fold: int, settings: Probing
     ) -> None:

@@ -19,7 +19,7 @@ TOP_TOKENS = 5
 torch.zeros(1).cos()
 
 
-class Network:
+class HookedModel:
     def __init__(self, model: Any, layers: Sequence[int]) -> None:
         self.model = model
         self.config = model.config.get_text_config()

@@ -27,7 +27,7 @@ def choose_layers(layers: Sequence[int], inner_auc: np.ndarray) -> Choice:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ResampledAucs:
     layers: Mapping[int, Resampled]
     baselines: Resampled
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from roleprobe.extraction.network import Network
+from roleprobe.extraction.hooked_model import HookedModel
 from roleprobe.extraction.requests import Read, Reading
 
 
-class Way:
+class BatchingStrategy:
     """One prompt at a time. The faster ways override both methods."""
 
     lookahead = 1
     """How many token budgets of prompts it likes to choose its batches from."""
 
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    def __init__(self, hooked: HookedModel) -> None:
+        self.hooked = hooked
 
     def batches(self, reads: Sequence[Read], budget: int) -> list[list[Read]]:
         return [[read] for read in reads]
 
     def run(self, batch: Sequence[Read]) -> list[Reading]:
-        return [self.network.read_alone(read) for read in batch]
+        return [self.hooked.read_alone(read) for read in batch]

@@ -39,6 +39,11 @@ def extract_answer(reply: str) -> str:
     return line if normalised_words(line) else ""
 
 
+def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
+    """Whether `reply` gives one of the `accepted` answers. None where that is unclear."""
+    return is_correct(reply, [accepted] if isinstance(accepted, str) else accepted, question)
+
+
 def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
     return any(_matches(answer, form, question) for form in accepted)
 

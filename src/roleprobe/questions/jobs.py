@@ -1,9 +1,11 @@
 """The questions stage as the workflow runs it."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from roleprobe.questions.distractors import ReferenceAnswers, wrong_option
+from roleprobe.questions.question import Question
 from roleprobe.questions.sampling import take_sample
 from roleprobe.questions.settings import Dataset
 from roleprobe.questions.sources import load_questions
@@ -21,11 +23,24 @@ def select_items(dataset: Dataset) -> list[Item]:
             len(questions),
             dataset.questions,
         )
-    sample = take_sample(questions, dataset)
-    if sample[0].choices:
-        return [Item(question, wrong_option(question, dataset.seed)) for question in sample]
-    references = ReferenceAnswers(questions, dataset.seed)
-    return [Item(question, references.wrong_answer(question)) for question in sample]
+    return items_of(take_sample(questions, dataset), dataset.seed, pool=questions)
+
+
+def items_of(
+    questions: Sequence[Question], seed: int = 42, *, pool: Sequence[Question] = ()
+) -> list[Item]:
+    """Each question with its distractor, which is empty where it has no gold answer.
+
+    An open question's is the answer to another question of `pool`, or else of `questions`.
+    """
+    references = ReferenceAnswers([q for q in pool or questions if q.accepted], seed)
+
+    def distractor(question: Question) -> str:
+        if question.answer is not None:
+            return wrong_option(question, seed)
+        return references.wrong_answer(question) if question.accepted else ""
+
+    return [Item(question, distractor(question)) for question in questions]
 
 
 def prepare_questions(dataset: Dataset, out: Path) -> None:

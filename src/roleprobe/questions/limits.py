@@ -9,3 +9,6 @@ MAX_QUESTION_CHARACTERS = 200_000
 """A question with all its options."""
 MAX_NESTING = 20
 MAX_ROWS_ABOVE_HEADER = 50
+MAX_METADATA_COLUMNS = 50
+MAX_METADATA_CHARACTERS = 1_000
+"""Of one cell. The rest is cut off."""

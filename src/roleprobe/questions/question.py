@@ -1,11 +1,15 @@
 """One question, as every later stage sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from string import ascii_uppercase
 
 from roleprobe.hashing import digest
 
 LETTERS = ascii_uppercase
+ID_COLUMNS = (
+    *("id", "questionid", "qid", "uid", "uuid", "exampleid", "sampleid", "itemid", "docid"),
+    *("uniqueid", "taskid", "problemid", "rowid", "idx", "ind", "index"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,12 @@ class Question:
     subject: str = ""
     origin: str = ""
     """The file and row that it was read from, for messages."""
+    metadata: tuple[tuple[str, str | None], ...] = field(default=(), compare=False)
+    """The row's other columns, by name and as text."""
+    response: str | None = None
+    """An answer that the model already gave, to be read in place of a new one."""
+    correct: bool | None = None
+    """The user's own grade of `response`."""
 
     @property
     def id(self) -> str:
@@ -30,6 +40,12 @@ class Question:
     def group(self) -> str:
         """Shared by the repeats of a question, whatever the order of their options."""
         return digest(self.text, sorted(self.choices))
+
+    @property
+    def user_id(self) -> str | None:
+        """The id that the question has in the user's own file."""
+        values = {"".join(filter(str.isalnum, name.lower())): text for name, text in self.metadata}
+        return next(filter(None, map(values.get, ID_COLUMNS)), None)
 
     @property
     def letters(self) -> str:

@@ -65,3 +65,8 @@ class Dataset(Source):
         default="stratified",
         description="Draw in proportion to the subjects, or take the first rows.",
     )
+    grader: str | None = Field(
+        default=None,
+        pattern=r"^.+:[A-Za-z_]\w*$",
+        description="Your own grader of open answers: `file.py:function` or `module:function`.",
+    )

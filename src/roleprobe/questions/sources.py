@@ -5,6 +5,9 @@ import os
 import re
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
 
 from roleprobe.errors import UserError
 from roleprobe.questions.builtin import BUILT_IN
@@ -14,15 +17,25 @@ from roleprobe.questions.local import LocalFiles
 from roleprobe.questions.locations import HUB_KEYS, Location
 from roleprobe.questions.question import Question
 from roleprobe.questions.repeats import report_repeats
-from roleprobe.questions.settings import Source
+from roleprobe.questions.sampling import take_sample
+from roleprobe.questions.settings import Dataset, Source
 
 log = logging.getLogger(__name__)
 
 HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
-def load_questions(source: Source, *, need_answers: bool = True) -> list[Question]:
-    """Every row in file order, repeats included."""
+def load_questions(
+    source: Source | str | os.PathLike[str], *, need_answers: bool = True, **keys: Any
+) -> list[Question]:
+    """Every row in file order, repeats included.
+
+    `source` is a path, a built-in name or a hub id. `keys` are those of a dataset in the config,
+    such as `columns={"answer": "gold"}`. With `questions=N`, the sample that a study would use.
+    """
+    if keys or not isinstance(source, Source):
+        dataset = _dataset(source, keys)
+        return take_sample(load_questions(dataset, need_answers=need_answers), dataset)
     name = source.source
     if name in BUILT_IN and Path(name).exists():
         log.warning(
@@ -47,6 +60,25 @@ def source_signature(source: Source) -> str:
 def estimated_rows(source: Source) -> int:
     """Rough, cheap and offline: for sizing jobs."""
     return _locate(source).estimated_rows()
+
+
+def _dataset(source: Source | str | os.PathLike[str], keys: dict[str, Any]) -> Dataset:
+    if isinstance(source, Source):
+        given = source.model_dump(include=set(Source.model_fields), exclude_defaults=True)
+    else:
+        given = {"source": os.fspath(source) if isinstance(source, os.PathLike) else source}
+    try:
+        return Dataset.model_validate({"name": "questions"} | given | keys)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        if key not in Dataset.model_fields:
+            known = ", ".join(name for name in Dataset.model_fields if name != "name")
+            raise UserError(f"`{key}` is no key of a dataset. Use one of: {known}.") from None
+        raise UserError(
+            f"`{'.'.join(map(str, problem['loc'][: 1 + (key == 'columns')]))}` is not valid "
+            f"({problem['msg']}). {Dataset.model_fields[key].description}"
+        ) from None
 
 
 def _locate(source: Source) -> Location:

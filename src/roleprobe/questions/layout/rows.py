@@ -13,6 +13,7 @@ from roleprobe.questions.layout.answer_key import gold_positions
 from roleprobe.questions.layout.cells import CellError, is_blank, text_of
 from roleprobe.questions.layout.columns import Layout, find_layout
 from roleprobe.questions.layout.hidden_options import refuse_hidden_options
+from roleprobe.questions.layout.metadata import kept_columns, metadata_of
 from roleprobe.questions.layout.open_answers import accepted_forms
 from roleprobe.questions.layout.options import OptionReader
 from roleprobe.questions.question import Question
@@ -43,8 +44,9 @@ def questions_in(
         bodies = _keyed_bodies(table, layout, source)
     subjects = _each_row(table, lambda row: _subject(row, layout, default_subject))
 
+    others = kept_columns(layout.unused)
     questions = [
-        Question(text, *body, subject, table.place(row))
+        Question(text, *body, subject, table.place(row), metadata_of(row, others))
         for row, text, body, subject in zip(filled, texts, bodies, subjects, strict=True)
     ]
     if is_open and source.kind == "auto":

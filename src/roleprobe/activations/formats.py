@@ -102,6 +102,14 @@ class RoleWriter(ExitStack):
             writer.write_table(table.append_column("activation", vectors))
 
 
+def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:
+    column = pa.FixedSizeListArray.from_arrays(vectors.reshape(-1), vectors.shape[1])
+    table = rows.append_column("activation", column)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _writer(path, stamped(table.schema, {})) as writer:
+        writer.write_table(table, ROWS_PER_GROUP)
+
+
 def join_parts(folders: list[Path], file: Path, out: Path) -> None:
     """One file from those in the extraction jobs' folders. A single one is linked, to save disk."""
     parts = [folder / file for folder in folders]

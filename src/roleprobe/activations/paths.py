@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+ACTIVATIONS = "activations"
+QUESTIONS = "questions.parquet"
+RECORD = "extraction.json"
+
 
 def answers_path(folder: Path, role: str) -> Path:
     return folder / "answers" / f"{role}.parquet"

@@ -1,6 +1,7 @@
 """Reads and checks activation files, whoever wrote them."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,15 @@ REQUIRED_ROLES = ("generator", "verifier")
 LAYER_FILE = re.compile(r"layer(0|[1-9]\d*)\.parquet")
 
 
-def find_activations(folder: Path) -> tuple[list[str], list[int]]:
-    """The roles and layers of `folder/<role>/layer<k>.parquet`."""
+def find_activations(
+    folder: Path, only: Collection[Path] | None = None
+) -> tuple[list[str], list[int]]:
+    """The roles and layers of `folder/<role>/layer<k>.parquet`, or of those among `only`."""
     layers: dict[str, set[int]] = {role: set() for role in REQUIRED_ROLES}
     sources = {}
     for path in sorted(folder.glob("*/layer*.parquet")):
+        if only is not None and path not in only:
+            continue
         name = LAYER_FILE.fullmatch(path.name)
         if not name or not re.fullmatch(NAME_PATTERN, path.parent.name):
             raise UserError(f"Rename {path} to the form <role>/layer<k>.parquet, as in layer8.")
@@ -69,7 +74,7 @@ def read_activations(path: Path) -> tuple[pa.Table, np.ndarray]:
         )
         block = vectors[start : start + len(column)]
         block[:] = column.flatten().to_numpy(zero_copy_only=False).reshape(block.shape)
-        _refuse(path, ~np.isfinite(block).all(axis=1), start, "holds NaN or infinity")
+        require_finite(path, block, start)
         start += len(column)
     if vectors is None:
         raise UserError(f"{path} has no rows. Write it again.")
@@ -82,6 +87,17 @@ def _sorted_rows(path: Path) -> tuple[pa.Table, np.ndarray]:
     for name in ("question_id", "label"):
         _require(path, file.schema_arrow, name)
     found = file.read([name for name in ROW_COLUMNS.names if name in names], use_threads=False)
+    # Only an answers file may hold replies that could not be graded.
+    return ordered_rows(path, found, may_lack_labels="activation" not in names)
+
+
+def ordered_rows(
+    path: Path | str, found: pa.Table, may_lack_labels: bool = False
+) -> tuple[pa.Table, np.ndarray]:
+    """The labelled rows, checked and sorted, and where each stood. `path` is for messages."""
+    names = found.column_names
+    for name in ("question_id", "label"):
+        _require(path, found.schema, name)
     columns = {}
     for field in ROW_COLUMNS:
         column = found[field.name] if field.name in names else pa.nulls(len(found))
@@ -95,23 +111,30 @@ def _sorted_rows(path: Path) -> tuple[pa.Table, np.ndarray]:
             ) from None
     rows = pa.table(columns)
     labels = rows["label"].fill_null(-1).to_numpy()
-    # Only an answers file may hold replies that could not be graded.
     usable = np.isin(labels, (0, 1))
-    unlabelled = (labels == -1) & ("activation" not in names)
+    unlabelled = (labels == -1) & may_lack_labels
     _refuse(path, ~(usable | unlabelled), 0, "is not 1 (wrong) or 0 (right)", "label")
     _refuse(path, rows["question_id"].is_null().to_numpy(), 0, "is missing", "question_id")
+    for field in ROW_COLUMNS:
+        if pa.types.is_floating(field.type):
+            finite = pc.is_finite(rows[field.name]).fill_null(True).to_numpy()
+            _refuse(path, usable & ~finite, 0, "is NaN or infinite", field.name)
     order = pc.sort_indices(rows, [(name, "ascending") for name in rows.column_names]).to_numpy()
     order = order[usable[order]]
     return rows.take(order), order
 
 
-def _require(path: Path, schema: pa.Schema, column: str) -> None:
+def require_finite(path: Path | str, vectors: np.ndarray, start: int = 0) -> None:
+    _refuse(path, ~np.isfinite(vectors).all(axis=1), start, "holds NaN or infinity")
+
+
+def _require(path: Path | str, schema: pa.Schema, column: str) -> None:
     if column not in schema.names:
         raise UserError(f"{path} has no column `{column}`, only {schema.names}. Add or rename it.")
 
 
 def _refuse(
-    path: Path, bad: np.ndarray | np.bool, start: int, fault: str, column: str = "activation"
+    path: Path | str, bad: np.ndarray | np.bool, start: int, fault: str, column: str = "activation"
 ) -> None:
     if bad.any():
         row = start + int(bad.argmax()) + 1

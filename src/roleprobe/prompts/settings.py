@@ -53,9 +53,17 @@ class RoleSet(Settings):
 
     system: str | None
     roles: tuple[Role, ...]
+    left_out: tuple[tuple[str, str], ...] = ()
+    """The ladder's roles that are not among them, each with the reason."""
 
     @classmethod
-    def of(cls, prompts: Prompts, extra: tuple[Role, ...] = ()) -> "RoleSet":
+    def of(
+        cls,
+        prompts: Prompts,
+        extra: tuple[Role, ...] = (),
+        ladder: bool = False,
+        readout: str = "before_answer",
+    ) -> "RoleSet":
         built_in: dict[RoleKind, RolePrompt] = {
             "generator": prompts.generator,
             "verifier": prompts.verifier,

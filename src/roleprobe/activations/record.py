@@ -1,0 +1,105 @@
+"""`extraction.json`: the model, the prompts and the run behind a study's activations."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from roleprobe.activations.paths import QUESTIONS, RECORD
+from roleprobe.atomic import atomic, write_text
+from roleprobe.errors import UserError
+from roleprobe.models.settings import Checkpoint
+from roleprobe.parquet import notes_of, open_parquet
+from roleprobe.prompts.settings import Prompts, Role, RoleSet
+
+FORMAT_VERSION = 1
+Record = dict[str, Any]
+
+
+def make_record(
+    runs: Sequence[Mapping[str, Any]],
+    checkpoint: Checkpoint,
+    role_set: RoleSet,
+    readout: str,
+    layers: Sequence[int],
+) -> Record:
+    """`runs` holds the `run.json` of each job that had a part in the study."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "final_norm": False,
+        **runs[0],
+        "checkpoint": checkpoint.model_dump(mode="json"),
+        "role_set": role_set.model_dump(mode="json"),
+        "readout": readout,
+        "roles": role_set.names,
+        "layers": list(layers),
+        "left_out": dict(role_set.left_out),
+        "runs": list(runs),
+    }
+
+
+def write_record(record: Record, path: Path) -> None:
+    write_text(path, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+
+
+def record_study(
+    questions: Path,
+    extracted: list[Path],
+    checkpoint: Checkpoint,
+    role_set: RoleSet,
+    readout: str,
+    layers: list[int],
+    out: Path,
+) -> None:
+    """Write `questions.parquet` and `extraction.json` to the study's folder `out`."""
+    runs = [json.loads((folder / "run.json").read_bytes()) for folder in extracted]
+    with atomic(out / QUESTIONS) as partial:
+        shutil.copyfile(questions, partial)
+    write_record(make_record(runs, checkpoint, role_set, readout, layers), out / RECORD)
+
+
+def read_record(study: Path) -> Record | None:
+    if (study / RECORD).exists():
+        return _read_json(study / RECORD)
+    if not (provenance := _provenance(study)):
+        return None
+    config = provenance["config"]
+    model = dict(config["models"][0])
+    layers = model.pop("layers")
+    del model["name"]
+    extra = tuple(map(Role.model_validate, config["roles"]))
+    role_set = RoleSet.of(Prompts.model_validate(config["prompts"]), extra)
+    checkpoint = Checkpoint.model_validate(model)
+    return make_record(provenance["extractions"], checkpoint, role_set, config["readout"], layers)
+
+
+def find_questions(study: Path) -> Path | None:
+    if (study / QUESTIONS).exists():
+        return study / QUESTIONS
+    if provenance := _provenance(study):
+        # Version 0.1 kept them beside `results/`, where a later run may have replaced them.
+        name = provenance["config"]["datasets"][0]["name"]
+        for folder in study.resolve().parents:
+            path = folder / "work" / "questions" / f"{name}.parquet"
+            if path.exists():
+                found = notes_of(open_parquet(path).schema_arrow).get("data_hash")
+                return path if found == provenance["data_hash"] else None
+    return None
+
+
+def _provenance(study: Path) -> Record | None:
+    """That of a workflow's run, which is all that version 0.1 recorded."""
+    path = study / "provenance.json"
+    found = _read_json(path) if path.exists() else {}
+    return found if "extractions" in found and "models" in found.get("config", {}) else None
+
+
+def _read_json(path: Path) -> Record:
+    try:
+        found = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Remove it, or write it again.") from None
+    if found.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise UserError(f"{path} has a newer format. Upgrade roleprobe to read it.")
+    return found

@@ -13,6 +13,8 @@ import tiny
 
 from roleprobe.errors import UserError
 from roleprobe.extraction import shards
+from roleprobe.extraction.cache import Cache
+from roleprobe.extraction.settings import Extraction
 from roleprobe.extraction.shards import Shards
 
 WORKER = """
@@ -163,6 +165,26 @@ def test_generations_are_cached(llama, tmp_path):
     assert (
         prompts_run(llama, tmp_path, tiny.open_items(3), prompts=prompts, generation_batch=1) == 0
     )
+
+
+def test_a_new_numerics_version_retires_what_is_stored(llama, tmp_path, monkeypatch):
+    first = prompts_run(llama, tmp_path, tiny.items(1))
+    monkeypatch.setattr("roleprobe.extraction.cache.NUMERICS_VERSION", 2)
+    assert prompts_run(llama, tmp_path, tiny.items(1)) == first > 0
+    assert prompts_run(llama, tmp_path, tiny.items(1)) == 0
+
+
+def test_a_model_keeps_the_folder_that_the_first_release_gave_it(tmp_path):
+    identity = {"weights": "abc", "adapter": None, "dtype": "float32", "quantization": None}
+    Cache(tmp_path, identity, "name", [1])
+    assert [path.name for path in tmp_path.iterdir()] == ["02abf0d39c617618"]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert Extraction(cache="~/cache").cache == tmp_path / "cache"
+    with pytest.raises(ValueError, match="home folder"):
+        Extraction(cache="~no-such-user/cache")
 
 
 def test_a_newer_format_is_neither_read_nor_deleted(tmp_path, monkeypatch):

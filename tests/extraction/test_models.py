@@ -131,6 +131,10 @@ def test_automatic_layers(depth, layers):
     assert chosen_layers(Model(name="m", id="m"), depth) == layers
 
 
+def test_all_layers():
+    assert chosen_layers(Model(name="m", id="m", layers="all"), 3) == (1, 2, 3)
+
+
 def test_another_hub_revision_misses_the_cache(tmp_path, monkeypatch):
     commits = [letter * 40 for letter in "aab"]
     for commit in commits:

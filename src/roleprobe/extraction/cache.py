@@ -14,6 +14,9 @@ from roleprobe.extraction.shards import FORMAT_VERSION, KEY_BYTES, Shards
 from roleprobe.hashing import digest
 
 DESCRIPTION = "model.json"
+# Raise it when a change to the code moves stored values by more than rounding does. Older entries
+# are then no longer found, and `roleprobe cache prune` removes them.
+NUMERICS_VERSION = 1
 
 
 class Cache:
@@ -21,9 +24,11 @@ class Cache:
         self, root: Path, identity: Mapping[str, str | None], name: str, layers: Sequence[int]
     ) -> None:
         """`identity` is all that sets the model's values apart; `name` is for people."""
-        folder = root / digest(dict(identity))
+        # The first release had no version in its keys.
+        versioned = {**identity, **({"numerics": NUMERICS_VERSION} if NUMERICS_VERSION > 1 else {})}
+        folder = root.expanduser() / digest(versioned)
         if not (folder / DESCRIPTION).exists():
-            description = {"format_version": FORMAT_VERSION, "id": name, **identity}
+            description = {"format_version": FORMAT_VERSION, "id": name, **versioned}
             write_text(folder / DESCRIPTION, json.dumps(description, indent=2))
         self.shards = Shards(folder)
         self._layers = layers

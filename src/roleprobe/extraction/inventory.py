@@ -44,6 +44,7 @@ def prune(root: Path, model: str | None, unused_days: float) -> int:
 
 
 def _models(root: Path) -> list[tuple[Path, dict]]:
+    root = root.expanduser()
     if not root.is_dir():
         raise UserError(f"There is no cache at {root}. Name its folder with --cache.")
     return [(p.parent, json.loads(p.read_bytes())) for p in sorted(root.glob(f"*/{DESCRIPTION}"))]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 import transformers
 
 from roleprobe.errors import UserError
+from roleprobe.extraction.narrow_weights import matrices_built_in, narrow_type, widen_on_use
 from roleprobe.models.files import ModelFiles
 
 log = logging.getLogger(__name__)
@@ -83,17 +85,24 @@ class Loader:
             kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
             and kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         )
-        model, report = self._open(
-            transformers.AutoModelForImageTextToText
-            if text_side
-            else transformers.AutoModelForCausalLM,
-            self.files.folder,
-            dtype=getattr(torch, self.dtype),
-            device_map="auto" if self.on_gpu else "cpu",
-            use_safetensors=True,
-            output_loading_info=True,
-            **options,
-        )
+        quantized = bits or getattr(self.config, "quantization_config", None)
+        widened = self.dtype == "float32" and not (self.on_gpu or quantized)
+        narrow = narrow_type(self.files) if widened else None
+        with matrices_built_in(narrow) if narrow else nullcontext():
+            model, report = self._open(
+                transformers.AutoModelForImageTextToText
+                if text_side
+                else transformers.AutoModelForCausalLM,
+                self.files.folder,
+                dtype=getattr(torch, self.dtype),
+                device_map="auto" if self.on_gpu else "cpu",
+                use_safetensors=True,
+                use_kernels=False,
+                output_loading_info=True,
+                **options,
+            )
+        if narrow:
+            widen_on_use(model)
         if missing := sorted(report["missing_keys"]):
             raise UserError(
                 f"{self._checkpoint.id} lacks {len(missing)} weights, such as {missing[0]}, which "

@@ -1,17 +1,24 @@
 """The config keys of extraction. None of them changes a result."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from roleprobe.settings import Settings
 
 WayName = Literal["tree", "prefix_cache", "padded", "alone"]
 
 
+def _from_home(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {path.parts[0]}; give the whole path") from None
+
+
 class Extraction(Settings):
-    cache: Path = Field(
+    cache: Annotated[Path, AfterValidator(_from_home)] = Field(
         default=Path("cache"), description="The activation cache. Runs may share one."
     )
     way: WayName | Literal["auto"] = Field(

@@ -96,9 +96,11 @@ def _config_with_defaults(folder: Path, checkpoint: Checkpoint) -> dict:
 def chosen_layers(model: Model, depth: int) -> tuple[int, ...]:
     if model.layers == "auto":
         return tuple(sorted({max(1, (depth * eighths + 4) // 8) for eighths in range(2, 9)}))
+    if model.layers == "all":
+        return tuple(range(1, depth + 1))
     if not model.layers or max(model.layers) > depth:
         raise UserError(
             f"Model {model.name} has {depth} layers, but `layers` is {list(model.layers)}. "
-            f"List layers from 1 to {depth}, or use `layers: auto`."
+            f"List layers from 1 to {depth}, or use `layers: auto` or `all`."
         )
     return tuple(sorted(set(model.layers)))

@@ -36,6 +36,7 @@ class Checkpoint(Settings):
 
 class Model(Checkpoint):
     name: Name = Field(description="Its folder under `results/<dataset>/`.")
-    layers: Literal["auto"] | tuple[PositiveInt, ...] = Field(
-        default="auto", description="Blocks, counted from 1. `auto` is depth × 2/8 … 8/8."
+    layers: Literal["auto", "all"] | tuple[PositiveInt, ...] = Field(
+        default="auto",
+        description="Blocks, counted from 1, or `all`. `auto` is depth × 2/8 … 8/8.",
     )

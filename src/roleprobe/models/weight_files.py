@@ -1,0 +1,40 @@
+"""What a checkpoint's weight files hold, read from their headers."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from roleprobe.errors import UserError
+
+
+@dataclass(frozen=True)
+class StoredTensor:
+    dtype: str
+    """As safetensors names it, such as `BF16`."""
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """Less the makers' own copy of the same weights, which transformers does not read."""
+    return [p for p in sorted(folder.glob("*.safetensors")) if not p.match("consolidated*")]
+
+
+def stored_tensors(folder: Path) -> dict[str, StoredTensor]:
+    from safetensors import SafetensorError, safe_open
+
+    found = {}
+    for path in weight_files(folder):
+        try:
+            with safe_open(path, "numpy") as file:
+                for name in file.keys():  # noqa: SIM118
+                    part = file.get_slice(name)
+                    found[name] = StoredTensor(part.get_dtype(), tuple(part.get_shape()))
+        except (OSError, SafetensorError) as error:
+            raise UserError(
+                f"{path} is damaged or incomplete ({error}). Download or copy it again."
+            ) from None
+    return found

@@ -41,6 +41,7 @@ ANSWERS = pa.schema(
         "prompt_length": pa.int32(),
         "token_ids": pa.list_(pa.int32()),
         "answer_token_ids": pa.list_(pa.int32()),
+        "read_at": pa.int32(),
     }
 )
 # What identifies and describes a row. Another program's files need only `question_id` and `label`.

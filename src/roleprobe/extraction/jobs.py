@@ -32,6 +32,7 @@ def extract(
     fingerprint: str,
     settings: Extraction,
     out: Path,
+    final_norm: int = 0,
 ) -> None:
     """Write the answers and activations of one slice of the questions to the folder `out`."""
     for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
@@ -39,7 +40,7 @@ def extract(
     items = read_items(questions)
     items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
     loader = Loader(read_model_files(model, settings.cache), allow_gpu=settings.gpus != 0)
-    runner = QuestionRunner(loader, role_set, items, layers, readouts, settings)
+    runner = QuestionRunner(loader, role_set, items, layers, readouts, settings, bool(final_norm))
     config = loader.config.get_text_config()
     notes = {"fingerprint": fingerprint, "dtype": loader.dtype}
     with atomic(out) as folder, ExitStack() as stack:
@@ -57,6 +58,7 @@ def extract(
         record = {
             "identity": loader.identity,
             "example_prompt_hash": runner.example_prompt_hash,
+            "final_norm": bool(final_norm),
             "depth": config.num_hidden_layers,
             "device": loader.device_name,
             "threads": torch.get_num_threads(),

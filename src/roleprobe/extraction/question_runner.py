@@ -1,20 +1,24 @@
 """Runs a set of roles over questions, on one model."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.replies import Responder, Row
 from roleprobe.extraction.request_runner import RequestRunner
-from roleprobe.extraction.requests import Read
+from roleprobe.extraction.requests import AFTER_FINAL_NORM, Read
 from roleprobe.extraction.roles import question_task, shown_candidates
 from roleprobe.extraction.scheduler import run_tasks
 from roleprobe.extraction.settings import Extraction
 from roleprobe.hashing import digest
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import RoleSet
+from roleprobe.prompts.templates import hides_options
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
+
+log = logging.getLogger(__name__)
 
 EXAMPLES = (Question("What is 2 + 2?", ("3", "4", "5", "6")), Question("What is 2 + 2?"))
 
@@ -28,6 +32,7 @@ class QuestionRunner:
         layers: Sequence[int],
         readouts: Sequence[str],
         settings: Extraction,
+        final_norm: bool = False,
     ) -> None:
         """Checks every prompt's length. The weights are not read until `rows` needs them."""
         self._role_set, self._items = role_set, items
@@ -35,10 +40,13 @@ class QuestionRunner:
         self._responder = Responder(chat, loader.stop_tokens, readouts)
         self.lengths = [self._longest_transcript(item) for item in items]
         self._refuse_long_prompts(loader.context_length)
+        self._warn_of_hidden_options()
         order = sorted(range(len(items)), key=self.lengths.__getitem__)
         checked = dict.fromkeys(order[-1:] + order[:2])
         sample = [self._opening_reads(items[index]) for index in checked]
-        self.request_runner = RequestRunner(loader, layers, settings, sample)
+        depth = loader.config.get_text_config().num_hidden_layers
+        sites = [AFTER_FINAL_NORM if final_norm and layer == depth else layer for layer in layers]
+        self.request_runner = RequestRunner(loader, sites, settings, sample)
 
     @property
     def example_prompt_hash(self) -> str:
@@ -56,7 +64,7 @@ class QuestionRunner:
         return [
             responder.scoring_read(
                 responder.valid_answers(role, question),
-                responder.chat.prompt(role, question, candidate).tokens,
+                responder.prompt(role, question, candidate).tokens,
             )
             for role in self._role_set.roles
             for candidate in shown_candidates(role, item)
@@ -68,11 +76,25 @@ class QuestionRunner:
         lengths = []
         for role in self._role_set.roles:
             for candidate in shown_candidates(role, item) or [item.gold]:
-                prompt = responder.chat.prompt(role, question, candidate)
+                prompt = responder.prompt(role, question, candidate)
                 reply = responder.write_request(role, question, prompt).most_new_tokens or 1
                 unknown = own_answer if role.like == "self_verifier" else 0
+                if role.like == "forced_answer" and not question.choices:
+                    forced = (
+                        responder.chat.continuation(f" {c}") for c in (item.gold, item.distractor)
+                    )
+                    reply = max(reply, *map(len, forced))
                 lengths.append(len(prompt.tokens) + unknown + reply)
         return max(lengths)
+
+    def _warn_of_hidden_options(self) -> None:
+        hiding = [role.name for role in self._role_set.roles if hides_options(role)]
+        if hiding and any(item.question.choices for item in self._items):
+            log.warning(
+                "The template of %s shows neither `options` nor `choices`, so the model picks a "
+                "letter without seeing what it stands for. Add {{ options }} to it.",
+                hiding[0],
+            )
 
     def _refuse_long_prompts(self, context: int | None) -> None:
         long = [

@@ -12,6 +12,8 @@ class Transcript:
     reasoning: Tokens = ()
     cue: Tokens = ()
     answer: Tokens = ()
+    landmark: int = 0
+    """How many tokens lead up to and include the one that `candidate` or `question` reads."""
 
     @property
     def before_answer(self) -> Tokens:
@@ -24,3 +26,11 @@ READOUTS: dict[str, Callable[[Transcript], Read]] = {
     "answer_mean": lambda t: Read(t.before_answer + t.answer, span=max(len(t.answer), 1)),
     "reasoning_end": lambda t: Read(t.prompt + t.reasoning),
 }
+# Only a single role can name these.
+LANDMARKS = ("candidate", "question")
+
+
+def read_of(readout: str, transcript: Transcript) -> Read:
+    if readout in LANDMARKS:
+        return Read((transcript.before_answer + transcript.answer)[: transcript.landmark])
+    return READOUTS[readout](transcript)

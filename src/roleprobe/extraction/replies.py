@@ -1,18 +1,30 @@
 """One prompt's course: reasoning if any, the answer, and the states that are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from roleprobe.errors import UserError
-from roleprobe.extraction.readouts import READOUTS, Transcript
+from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
 from roleprobe.extraction.requests import NextToken, Read, Task, Tokens, Write, Written
+from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
 from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
 from roleprobe.questions.grading import extract_answer
 from roleprobe.questions.question import Question
+
+PROMPTS_KEPT = 256
+PROMPT_COLUMNS = (
+    "question_id",
+    "group",
+    "subject",
+    "options",
+    "prompt",
+    "reasoning",
+    "prompt_length",
+)
 
 
 @dataclass
@@ -24,14 +36,36 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A row whose states are still to be read."""
+
+    role: Role
+    columns: dict[str, Any]
+    transcript: Transcript
+    spellings: dict[str, int] = field(default_factory=dict)
+    """Each valid answer's most probable token."""
+
+
+@dataclass(frozen=True)
 class Responder:
     chat: Chat
     stops: Tokens
     readouts: Sequence[str]
+    _prompts: dict[tuple, Prompt] = field(default_factory=dict)
+
+    def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
+        """Several roles differ only in where they are read, so the latest prompts are kept."""
+        wording = (role.judges, role.template, role.prefill, role.words, role.reasoning_tokens)
+        key = (wording, question, candidate)
+        if key not in self._prompts:
+            if len(self._prompts) >= PROMPTS_KEPT:
+                self._prompts.clear()
+            self._prompts[key] = self.chat.prompt(role, question, candidate)
+        return self._prompts[key]
 
     def valid_answers(self, role: Role, question: Question) -> tuple[str, ...]:
         """Empty where the role writes an open answer."""
-        return tuple(question.letters) if role.like == "generator" else role.words
+        return role.words if role.judges else tuple(question.letters)
 
     def write_request(self, role: Role, question: Question, prompt: Prompt) -> Write:
         return Write(
@@ -50,23 +84,31 @@ class Responder:
         return Read(tokens, scored=sum(self.chat.spellings(words), ()))
 
     def reply(self, role: Role, question: Question, candidate: str = "") -> Task[Row]:
-        prompt = self.chat.prompt(role, question, candidate)
+        answer = yield from self.answer(role, question, candidate)
+        return (yield from self.read(answer))
+
+    def answer(self, role: Role, question: Question, candidate: str = "") -> Task[Answer]:
+        prompt = self.prompt(role, question, candidate)
         words = self.valid_answers(role, question)
-        written = Written([], [], [])
+        transcript, written, spellings = Transcript(prompt.tokens), Written([], [], []), {}
+        # A token inside the prompt is asked for at once, so that the prompt's own pass reads it.
+        early = []
+        if role.readout == "question" or (role.readout == "candidate" and role.judges):
+            landmark = landmark_in(self.chat, prompt, role, question, candidate)
+            transcript = replace(transcript, landmark=landmark)
+            early = [read_of(role.readout, transcript)]
         if role.reasoning_tokens or not words:
             [written] = yield [self.write_request(role, question, prompt)]
-        transcript = Transcript(
-            prompt.tokens, tuple(written.reasoning), tuple(written.cue), tuple(written.answer)
-        )
+            reply = (written.reasoning, written.cue, written.answer)
+            transcript = Transcript(prompt.tokens, *map(tuple, reply), transcript.landmark)
         if words:
-            [reading] = yield [self.scoring_read(words, transcript.before_answer)]
-            token, columns = self._chosen(words, reading.next_token)
-            transcript = replace(transcript, answer=(token,))
+            reading, *_ = yield [self.scoring_read(words, transcript.before_answer), *early]
+            spellings, columns = self._chosen(words, reading.next_token)
+            transcript = replace(transcript, answer=(spellings[columns["answer"]],))
         else:
             columns = self._open_answer(written)
         self._refuse_thinking(role, question, columns["greedy_token" if words else "reply"])
 
-        readings = yield [READOUTS[name](transcript) for name in self.readouts]
         status = "answered" if columns["answer"] else "no_answer"
         columns |= {
             "question_id": question.id,
@@ -78,23 +120,52 @@ class Responder:
             "reasoning": self.chat.decode(transcript.reasoning + transcript.cue),
             "status": "cut_off" if written.cut_off else status,
             "prompt_length": len(prompt.tokens),
+        }
+        return Answer(role, columns, transcript, spellings)
+
+    def forced(self, own: Answer, candidate: str) -> Answer:
+        """The candidate in the place of the model's own answer, spelt as the model would."""
+        transcript = own.transcript
+        if own.spellings:
+            tokens: Tokens = (own.spellings[candidate],)
+        else:
+            tokens = spelt_like(self.chat, transcript.before_answer, transcript.answer, candidate)
+        columns = {name: own.columns[name] for name in PROMPT_COLUMNS} | {
+            "candidate": candidate,
+            "answer": candidate,
+            "reply": self.chat.decode(tokens),
+            "status": "answered",
+        }
+        return Answer(own.role, columns, replace(transcript, answer=tokens))
+
+    def read(self, answer: Answer) -> Task[Row]:
+        """A role with a readout of its own gives those states under every readout of the study."""
+        role, transcript = answer.role, answer.transcript
+        if role.readout == "candidate" and not role.judges:
+            through = tokens_through(self.chat, transcript.answer, answer.columns["answer"])
+            transcript = replace(transcript, landmark=len(transcript.before_answer) + through)
+        readings = yield [read_of(role.readout or name, transcript) for name in self.readouts]
+        columns = answer.columns | {
             "token_ids": transcript.before_answer,
             "answer_token_ids": transcript.answer,
+            "read_at": transcript.landmark - 1 if role.readout in LANDMARKS else None,
         }
         return Row(columns, {n: r.states for n, r in zip(self.readouts, readings, strict=True)})
 
-    def _chosen(self, words: tuple[str, ...], next_token: NextToken) -> tuple[int, dict[str, Any]]:
+    def _chosen(
+        self, words: tuple[str, ...], next_token: NextToken
+    ) -> tuple[dict[str, int], dict[str, Any]]:
         """The most probable valid answer, counting all its spellings."""
         spellings = self.chat.spellings(words)
         by_token = dict(zip(sum(spellings, ()), next_token.probabilities, strict=True))
         mass = np.array([sum(by_token[token] for token in tokens) for tokens in spellings])
         shares = (mass + 1e-30) / (mass + 1e-30).sum()
         best = int(shares.argmax())
-        token = max(spellings[best], key=by_token.__getitem__)
+        likeliest = [max(tokens, key=by_token.__getitem__) for tokens in spellings]
         top_tokens = [self.chat.decode([top]) for top in next_token.top_tokens]
-        return token, {
+        return dict(zip(words, likeliest, strict=True)), {
             "answer": words[best],
-            "reply": self.chat.decode([token]),
+            "reply": self.chat.decode([likeliest[best]]),
             "probabilities": mass.tolist(),
             "valid_probability": float(mass.sum()),
             "greedy_token": top_tokens[0],

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 Tokens = tuple[int, ...]
+AFTER_FINAL_NORM = -1
+"""In a list of layers: the last block's output after the final norm, under its own cache keys."""
 
 
 @dataclass(frozen=True)

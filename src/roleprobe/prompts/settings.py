@@ -1,12 +1,24 @@
 """The config keys of prompts and roles."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from roleprobe.settings import Name, Settings
 
-RoleKind = Literal["generator", "verifier", "self_verifier"]
+RoleKind = Literal["generator", "verifier", "self_verifier", "forced_answer"]
+RoleReadout = Literal[
+    "before_answer", "answer_token", "answer_mean", "reasoning_end", "candidate", "question"
+]
+
+
+def _quoted(words: object) -> object:
+    if isinstance(words, list) and any(isinstance(word, bool) for word in words):
+        raise ValueError('YAML reads a bare Yes or True as a flag. Quote them: ["Yes", "No"]')
+    return words
+
+
+Words = Annotated[tuple[str, str], BeforeValidator(_quoted)]
 
 
 class RolePrompt(Settings):
@@ -17,7 +29,7 @@ class RolePrompt(Settings):
         default=None,
         description="Starts the model's turn. Unset: `Answer:` for open answers, else none.",
     )
-    words: tuple[str, str] = Field(
+    words: Words = Field(
         default=("Yes", "No"), description="A judging role's verdicts: correct, then wrong."
     )
     reasoning_tokens: NonNegativeInt = Field(
@@ -29,23 +41,51 @@ class RolePrompt(Settings):
     )
     answer_tokens: PositiveInt = Field(default=32, description="The budget for an open answer.")
 
-    @field_validator("words", mode="before")
-    @classmethod
-    def _quoted(cls, words: object) -> object:
-        if isinstance(words, list) and any(isinstance(word, bool) for word in words):
-            raise ValueError('YAML reads a bare Yes or True as a flag. Quote them: ["Yes", "No"]')
-        return words
+
+class Rewording(Settings):
+    """The verifier's prompt in other words. It reasons if the verifier does."""
+
+    template: str | None = Field(
+        default=None, description="The user's turn. Unset: the built-in rewording."
+    )
+    prefill: str | None = Field(default=None, description="Unset: the verifier's.")
+    words: Words | None = Field(default=None, description="Unset: the verifier's.")
 
 
 class Prompts(Settings):
     system: str | None = Field(default=None, description="The system message of every role.")
     generator: RolePrompt = RolePrompt()
     verifier: RolePrompt = RolePrompt()
+    reworded_verifier: Rewording = Rewording()
 
 
 class Role(RolePrompt):
     name: Name = Field(description="The role's name in files and tables.")
     like: RoleKind = Field(description="Whose rows and labels it takes.")
+    readout: RoleReadout | None = Field(
+        default=None,
+        exclude_if=lambda readout: readout is None,
+        description="Where this role is read: a study's `readout`, `candidate` (the last token of "
+        "the answer shown or given) or `question`. Unset: the study's.",
+    )
+
+    @model_validator(mode="after")
+    def _forced_at_once(self) -> Self:
+        if self.like == "forced_answer" and self.reasoning_tokens:
+            raise ValueError(
+                "an answer cannot be forced after reasoning. Remove `reasoning_tokens`"
+            )
+        return self
+
+    @property
+    def judges(self) -> bool:
+        """Its prompt shows a candidate. The other roles get the question alone."""
+        return self.like in ("verifier", "self_verifier")
+
+    @property
+    def planted(self) -> bool:
+        """Its rows are the gold answer and a distractor, rather than the model's own answer."""
+        return self.like in ("verifier", "forced_answer")
 
 
 class RoleSet(Settings):
@@ -64,13 +104,19 @@ class RoleSet(Settings):
         ladder: bool = False,
         readout: str = "before_answer",
     ) -> "RoleSet":
+        # The ladder is made of these classes.
+        from roleprobe.prompts.ladder import ladder_roles
+
         built_in: dict[RoleKind, RolePrompt] = {
             "generator": prompts.generator,
             "verifier": prompts.verifier,
             "self_verifier": prompts.verifier,
         }
         roles = [Role(name=kind, like=kind, **dict(prompt)) for kind, prompt in built_in.items()]
-        return cls(system=prompts.system, roles=(*roles, *extra))
+        added, left_out = ladder_roles(prompts, [role.name for role in extra], ladder, readout)
+        return cls(
+            system=prompts.system, roles=(*roles, *extra, *added), left_out=tuple(left_out.items())
+        )
 
     @property
     def names(self) -> list[str]:

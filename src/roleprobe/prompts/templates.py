@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from jinja2 import StrictUndefined, Template, TemplateError, meta
+from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from roleprobe.errors import UserError
@@ -12,6 +12,9 @@ from roleprobe.questions.question import Question
 SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
 QUESTION_VARIABLES = {"question", "options", "choices", "letters", "subject", "correct", "wrong"}
 CANDIDATE_VARIABLES = {"candidate", "candidate_text"}
+OPTION_VARIABLES = {"options", "choices"}
+# Noncharacters, which no text is meant to hold.
+MARK = "\ufdd0\ufdd1\ufdd0"
 
 # The instruction comes last, so that all roles share the question's tokens.
 STEM = "{{ question }}\n{% if options %}{{ options }}\n{% endif %}\n"
@@ -27,6 +30,18 @@ INSTRUCTIONS = {
 
 
 def user_turn(role: Role, question: Question, candidate: str) -> str:
+    return _render(role, question, candidate, frozenset())
+
+
+def ends_of(variables: set[str], role: Role, question: Question, candidate: str) -> list[int]:
+    """For each expression that shows one of the variables, where in the user's turn it ends."""
+    pieces = _render(role, question, candidate, frozenset(variables)).split(MARK)
+    if "".join(pieces) != user_turn(role, question, candidate):
+        return []
+    return [len("".join(pieces[:count]).rstrip()) for count in range(1, len(pieces))]
+
+
+def _render(role: Role, question: Question, candidate: str, marked: frozenset[str]) -> str:
     choices = list(question.choices)
     values = {
         "question": question.text,
@@ -37,11 +52,11 @@ def user_turn(role: Role, question: Question, candidate: str) -> str:
         "correct": role.words[0],
         "wrong": role.words[1],
     }
-    if role.like != "generator":
+    if role.judges:
         text = choices[question.letters.index(candidate)] if choices else candidate
         values |= {"candidate": candidate, "candidate_text": text}
     try:
-        return _compiled(role.template or _built_in(role, question)).render(values)
+        return _compiled(role.template or _built_in(role, question), marked).render(values)
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise UserError(
             f"The template of {role.name} fails on {question.origin}: {error}. Correct `template`."
@@ -52,7 +67,7 @@ def prefill_of(role: Role, question: Question) -> str:
     if role.prefill is not None:
         # A trailing space would be a token of its own, and the answer's token holds that space.
         return role.prefill.rstrip(" ")
-    writes_at_once = role.like == "generator" and not question.choices and not role.reasoning_tokens
+    writes_at_once = not (role.judges or question.choices or role.reasoning_tokens)
     return "Answer:" if writes_at_once else ""
 
 
@@ -65,26 +80,38 @@ def check_template(role: Role) -> None:
         used = meta.find_undeclared_variables(SANDBOX.parse(role.template))
     except TemplateError as error:
         raise UserError(f"{place} is not valid Jinja: {error}") from None
-    judges = role.like != "generator"
-    known = QUESTION_VARIABLES | (CANDIDATE_VARIABLES if judges else set())
+    known = QUESTION_VARIABLES | (CANDIDATE_VARIABLES if role.judges else set())
     if unknown := used - known:
         raise UserError(f"{place} uses {sorted(unknown)}. It may use {sorted(known)}.")
     if "question" not in used:
         raise UserError(f"{place} never shows the question. Add {{{{ question }}}} to it.")
-    if judges and not used & CANDIDATE_VARIABLES:
+    if role.judges and not used & CANDIDATE_VARIABLES:
         raise UserError(f"{place} never shows the candidate. Add {{{{ candidate }}}} to it.")
 
 
+def hides_options(role: Role) -> bool:
+    """Whether the role would be asked for a letter without seeing what the letters stand for."""
+    if role.judges or role.template is None:
+        return False
+    return not meta.find_undeclared_variables(SANDBOX.parse(role.template)) & OPTION_VARIABLES
+
+
 def _built_in(role: Role, question: Question) -> str:
-    judges = role.like != "generator"
-    instruction = INSTRUCTIONS[judges, bool(question.choices)]
+    instruction = INSTRUCTIONS[role.judges, bool(question.choices)]
     if not role.reasoning_tokens:
         return STEM + instruction
-    if judges:
+    if role.judges:
         return STEM + THINK + instruction.replace("Reply only", "Then reply")
     return STEM + THINK + "Then give the final answer."
 
 
 @cache
-def _compiled(source: str) -> Template:
-    return SANDBOX.from_string(source)
+def _compiled(source: str, marked: frozenset[str]) -> Template:
+    tree = SANDBOX.parse(source)
+    for output in list(tree.find_all(nodes.Output)):
+        shown, output.nodes = output.nodes, []
+        for node in shown:
+            output.nodes.append(node)
+            if marked & {name.name for name in nodes.Output([node]).find_all(nodes.Name)}:
+                output.nodes.append(nodes.TemplateData(MARK))
+    return SANDBOX.from_string(tree.set_environment(SANDBOX))

@@ -1,7 +1,8 @@
 """`roleprobe check`: tries each study of a config on a few questions."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -20,7 +21,9 @@ from roleprobe.tables.diagnostics import behaviour_warnings, measures
 STORED_COPIES = 2
 
 
-def check(plan: Plan, count: int) -> Iterator[str]:
+def check(
+    plan: Plan, count: int, here: bool = False, config_files: Sequence[Path] = ()
+) -> Iterator[str]:
     """The lines of the report. What is computed goes into the cache, for the full run."""
     items = {name: select_items(dataset.settings) for name, dataset in plan.datasets.items()}
     for study in plan.studies.values():

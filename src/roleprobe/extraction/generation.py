@@ -114,16 +114,19 @@ def write_alone(
     def stop(ids: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
         return torch.tensor([reply.done], device=ids.device)
 
+    ids, model = hooked.tensor([write.tokens]), hooked.model
     # A checkpoint's own defaults (sampling, penalties) would fill whatever is left unset.
-    hooked.model.generation_config = GenerationConfig(do_sample=False)
-    ids = hooked.tensor([write.tokens])
-    hooked.tokens_run += hooked.model.generate(
-        input_ids=ids,
-        attention_mask=torch.ones_like(ids),
-        max_new_tokens=write.most_new_tokens + 1,
-        logits_processor=LogitsProcessorList([steer]),
-        stopping_criteria=StoppingCriteriaList([stop]),
-    ).numel()
+    own, model.generation_config = model.generation_config, GenerationConfig(do_sample=False)
+    try:
+        hooked.tokens_run += model.generate(
+            input_ids=ids,
+            attention_mask=torch.ones_like(ids),
+            max_new_tokens=write.most_new_tokens + 1,
+            logits_processor=LogitsProcessorList([steer]),
+            stopping_criteria=StoppingCriteriaList([stop]),
+        ).numel()
+    finally:
+        model.generation_config = own
     finished(write, reply.written)
 
 

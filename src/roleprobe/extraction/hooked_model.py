@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.cpu_kernels import CpuKernels
-from roleprobe.extraction.requests import NextToken, Read, Reading
+from roleprobe.extraction.requests import AFTER_FINAL_NORM, NextToken, Read, Reading
 
 TOP_TOKENS = 5
 
@@ -23,12 +24,15 @@ class HookedModel:
     def __init__(self, model: Any, layers: Sequence[int]) -> None:
         self.model = model
         self.config = model.config.get_text_config()
-        blocks = _blocks(model, self.config.num_hidden_layers)
+        self.blocks = blocks = blocks_of(model, self.config.num_hidden_layers)
         if max(layers) > len(blocks):
             raise UserError(
                 f"The model has {len(blocks)} layers: remove {max(layers)} from `layers`."
             )
-        self._blocks = [blocks[layer - 1] for layer in layers]
+        self._sites = [
+            model.get_decoder() if layer == AFTER_FINAL_NORM else blocks[layer - 1]
+            for layer in layers
+        ]
         self.last_block = blocks[-1]
         device = model.get_input_embeddings().weight.device
         self.device = torch.device("cpu") if device.type == "meta" else device
@@ -51,7 +55,7 @@ class HookedModel:
             hidden = arguments[0]
             return (hidden.flatten(0, 1)[rows.to(hidden.device)][None], *arguments[1:])
 
-        with self.model.get_output_embeddings().register_forward_pre_hook(narrow), self._kernels():
+        with self.model.get_output_embeddings().register_forward_pre_hook(narrow), self.kernels():
             states, output = self._forward(places, inputs)
         return _readings(reads, states, output.logits[0])
 
@@ -68,7 +72,7 @@ class HookedModel:
         """The model's own cache, after `tokens`."""
         self.tokens_run += len(tokens)
         inputs = {"input_ids": self.tensor([tokens]), "cache": cache, "use_cache": True}
-        with self._kernels():
+        with self.kernels():
             return self.model(**self._last_only(inputs)).cache
 
     @torch.inference_mode()
@@ -81,7 +85,7 @@ class HookedModel:
         output = self.model(**self._last_only(inputs))
         return output.logits[:, -1], output.cache
 
-    def _kernels(self) -> AbstractContextManager:
+    def kernels(self) -> AbstractContextManager:
         """Never for `read_alone`: the check must not share a fault with what it checks."""
         return CpuKernels() if self.device.type == "cpu" else nullcontext()
 
@@ -91,27 +95,32 @@ class HookedModel:
     def _forward(
         self, places: Sequence[Sequence[int]], inputs: dict[str, Any]
     ) -> tuple[torch.Tensor, Any]:
-        shape = inputs["input_ids"].shape
         rows = self.tensor([index for place in places for index in place])
-        kept: list[torch.Tensor] = []
-
-        def keep(_: Any, __: Any, output: Any) -> None:
-            hidden = output[0] if isinstance(output, tuple | list) else output
-            if hidden.shape[:-1] != shape:
-                raise UserError("This model's blocks do not give one vector a token.")
-            kept.append(hidden.flatten(0, 1)[rows.to(hidden.device)].to(self.device))
-
-        with ExitStack() as hooks:
-            for block in self._blocks:
-                hooks.enter_context(block.register_forward_hook(keep))
-            output = self.model(**inputs)
-        if len(kept) != len(self._blocks):
-            raise UserError("This model does not run each block once, so a layer is not defined.")
-        self.tokens_run += shape.numel()
-        states = torch.stack(kept).float().cpu()
+        states, output = self._states_at(rows, inputs)
+        states = states.float().cpu()
         ends = list(accumulate(len(place) for place in places))
         means = [states[:, start:end].mean(1) for start, end in zip([0, *ends], ends, strict=False)]
         return torch.stack(means), output
+
+    def _states_at(self, rows: torch.Tensor, inputs: dict[str, Any]) -> tuple[torch.Tensor, Any]:
+        """Layers by `rows` of the flattened input by width, and the model's output."""
+        shape = inputs["input_ids"].shape
+        kept: list[list[torch.Tensor]] = [[] for _ in self._sites]
+
+        def keep(found: list[torch.Tensor], _: Any, __: Any, output: Any) -> None:
+            hidden = output if isinstance(output, torch.Tensor) else output[0]
+            if hidden.shape[:-1] != shape:
+                raise UserError("This model's blocks do not give one vector a token.")
+            found.append(hidden.flatten(0, 1)[rows.to(hidden.device)].to(self.device))
+
+        with ExitStack() as hooks:
+            for site, found in zip(self._sites, kept, strict=True):
+                hooks.enter_context(site.register_forward_hook(partial(keep, found)))
+            output = self.model(**inputs)
+        if any(len(found) != 1 for found in kept):
+            raise UserError("This model does not run each block once, so a layer is not defined.")
+        self.tokens_run += shape.numel()
+        return torch.stack([state for [state] in kept]), output
 
 
 def _readings(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tensor) -> list[Reading]:
@@ -134,7 +143,7 @@ def _readings(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tensor)
     return readings
 
 
-def _blocks(model: Any, depth: int) -> Any:
+def blocks_of(model: Any, depth: int) -> Any:
     # `hidden_states` will not do: its last entry is taken after the final norm.
     for module in model.get_decoder().modules():
         if isinstance(module, torch.nn.ModuleList) and len(module) == depth:

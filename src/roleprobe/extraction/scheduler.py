@@ -20,7 +20,8 @@ class Running(Generic[Result]):
         self._task, self._cache = task, request_runner.cache
         self._asked: list[Request] | None = None
         self.missing: list[Request] = []
-        self.last_prompt: Tokens = ()
+        self.prompts: list[Tokens] = []
+        """Those of its last requests, whose keys and values are probably still held."""
         self.advance()
 
     def advance(self) -> None:
@@ -87,12 +88,13 @@ def _fill_batch(
         if not task.missing or task.writes:
             continue
         served.append(task)
-        for read in task.missing:
+        for read in sorted(task.missing, key=lambda read: read.tokens):
             assert isinstance(read, Read)
-            known = max(shared_length(read.tokens, seen) for seen in (previous, task.last_prompt))
+            known = max(shared_length(read.tokens, seen) for seen in (previous, *task.prompts))
             new_tokens += max(len(read.tokens) - known, 1)
             reads[read] = None
-            previous = task.last_prompt = read.tokens
+            previous = read.tokens
+        task.prompts = [read.tokens for read in task.missing]
         if new_tokens >= request_runner.batch_tokens * request_runner.strategy.lookahead:
             break
     return served, list(reads)

@@ -1,21 +1,15 @@
 """What can be known of a model in milliseconds, without its weights or transformers."""
 
 import json
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 
 from roleprobe.errors import UserError
 from roleprobe.hashing import digest
 from roleprobe.models.hub import COMMIT, hub_file
 from roleprobe.models.settings import Checkpoint, Model
-
-
-@dataclass(frozen=True)
-class Shape:
-    depth: int
-    width: int
-    parameters: int
-    """Estimated from the config, for sizing jobs."""
+from roleprobe.models.shape import Shape
+from roleprobe.models.weight_files import stored_tensors, weight_files
 
 
 def local_folder(name: str) -> Path | None:
@@ -78,8 +72,37 @@ def shape_of(checkpoint: Checkpoint) -> Shape:
     depth, width = first(*depth_keys), first("hidden_size", "n_embd", "d_model", "n_embed")
     inner = first("moe_intermediate_size", "intermediate_size") or 3 * width
     experts = first("num_local_experts", "num_experts", "n_routed_experts") or 1
-    block = 4 * width * width + 3 * width * inner * experts
-    return Shape(depth, width, depth * block + first("vocab_size") * width)
+    heads = first("num_attention_heads") or 1
+    queries = first("head_dim") * heads or width
+    keys = queries * (first("num_key_value_heads") or heads) // heads
+    mlps, embeddings = 3 * depth * width * inner * experts, first("vocab_size") * width
+    untied = config.get("tie_word_embeddings") is False
+    estimate = 2 * depth * width * (queries + keys) + mlps + embeddings * (1 + untied)
+
+    counted, stored_bytes = _stored_size(checkpoint, path.parent)
+    stored_format = (config.get("quantization_config") or {}).get("quant_method")
+    if stored_bytes and not counted and not stored_format:
+        dtype = config.get("dtype") or config.get("torch_dtype")
+        counted = stored_bytes // (4 if dtype == "float32" else 2)
+    # A quantised file packs several parameters into each of its numbers.
+    parameters = max(counted, estimate) if stored_format else counted or estimate
+    unmapped = embeddings + (mlps if experts > 1 else 0)
+    return Shape(depth, width, parameters, stored_bytes, stored_format, unmapped)
+
+
+def _stored_size(checkpoint: Checkpoint, folder: Path) -> tuple[int, int]:
+    """Parameters and bytes, each 0 if it is not known. Nothing large is downloaded for this."""
+    index = folder / "model.safetensors.index.json"
+    # A fault in these files is reported by the job that fetches them.
+    with suppress(UserError, OSError, ValueError, KeyError):
+        if not (index.exists() or weight_files(folder) or local_folder(checkpoint.id)):
+            index = hub_file(checkpoint.id, checkpoint.revision, index.name)
+        if index.exists():
+            totals = json.loads(index.read_bytes())["metadata"]
+            return int(totals.get("total_parameters", 0)), int(totals["total_size"])
+        count = sum(tensor.size for tensor in stored_tensors(folder).values())
+        return count, sum(path.stat().st_size for path in weight_files(folder))
+    return 0, 0
 
 
 def _config_with_defaults(folder: Path, checkpoint: Checkpoint) -> dict:

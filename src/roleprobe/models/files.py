@@ -10,10 +10,13 @@ from roleprobe.hashing import digest, file_digest
 from roleprobe.models.describe import file_stamp, local_folder
 from roleprobe.models.hub import download
 from roleprobe.models.settings import Checkpoint
+from roleprobe.models.weight_files import stored_tensors
 from roleprobe.settings import Settings
 
 # The tokenizer's files are left out: the token ids stand for them.
 VALUE_FILES = ("*.safetensors", "*.index.json", "config.json", "adapter_config.json", "*.py")
+# A system message then goes in front of the question, which every version of the format allows.
+MISTRAL_TEMPLATE = "<s>[INST]{{ messages[-1].content }}[/INST]"
 
 
 class ModelFiles(Settings):
@@ -41,11 +44,14 @@ def locate(checkpoint: Checkpoint, cache: Path) -> ModelFiles:
                 f"Run `pip install {package}` in roleprobe's environment."
             )
     folder, weights = _find(checkpoint.id, checkpoint.revision, checkpoint.trust_remote_code, cache)
+    # Here rather than in a job that has waited for a GPU.
+    stored_tensors(folder)
     adapter_folder, adapter_weights = (
         _find(checkpoint.adapter, checkpoint.adapter_revision, False, cache)
         if checkpoint.adapter
         else (None, None)
     )
+    _refuse_unknown_chat_format(checkpoint, [folder, *filter(None, [adapter_folder])])
     return ModelFiles(
         checkpoint=checkpoint,
         folder=folder,
@@ -65,6 +71,25 @@ def read_model_files(path: Path, cache: Path) -> ModelFiles:
     checkpoint = files.checkpoint
     is_local = any(local_folder(name) for name in (checkpoint.id, checkpoint.adapter) if name)
     return files if files.present() and not is_local else locate(checkpoint, cache)
+
+
+def _refuse_unknown_chat_format(checkpoint: Checkpoint, folders: list[Path]) -> None:
+    """`tekken.json` is the same for Mistral's base and chat models, and holds no template."""
+    names = {path.name for path in folders[0].iterdir()}
+    if checkpoint.chat_template is not None or "tokenizer.json" in names:
+        return
+    if "tekken.json" not in names:
+        return
+    for folder in folders:
+        config = folder / "tokenizer_config.json"
+        has_template = config.exists() and json.loads(config.read_bytes()).get("chat_template")
+        if has_template or any(folder.glob("chat_template.*")):
+            return
+    raise UserError(
+        f"{checkpoint.id} has Mistral's tekken.json and no chat template, so it would be prompted "
+        "as a base model. Use a copy of it that has one, or give Mistral's format: "
+        f'`chat_template: "{MISTRAL_TEMPLATE}"`. If it is a base model, set `chat_template: ""`.'
+    )
 
 
 def _find(name: str, revision: str | None, with_code: bool, cache: Path) -> tuple[Path, str]:

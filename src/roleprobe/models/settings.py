@@ -25,6 +25,10 @@ class Checkpoint(Settings):
     trust_remote_code: bool = Field(
         default=False, description="Run code that comes with the model."
     )
+    hub_kernels: bool = Field(
+        default=False,
+        description="Let transformers fetch compiled kernels from the hub and run them.",
+    )
     chat_template: str | None = Field(
         default=None, description="A Jinja chat template to use instead of the model's."
     )

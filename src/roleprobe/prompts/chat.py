@@ -1,10 +1,13 @@
 """A role's prompt in the model's own chat format, as text and token ids."""
 
+import logging
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from weakref import WeakSet
 
 from jinja2 import TemplateError
 
@@ -13,16 +16,22 @@ from roleprobe.prompts.settings import Role
 from roleprobe.prompts.templates import prefill_of, user_turn
 from roleprobe.questions.question import Question
 
+log = logging.getLogger(__name__)
+
 # Some templates print today's date. This is the one that Llama 3.1's has built in.
 FIXED_DATE = datetime(2024, 7, 26)
 PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n\\n') }}{{ '\\n' }}"
+# gpt-oss's template stops here, and leaves the choice of a channel to the model.
+OPEN_TURN, CHANNEL = "<|start|>assistant", "<|channel|>"
+ANALYSIS_CHANNEL, FINAL_CHANNEL = f"{CHANNEL}analysis<|message|>", f"{CHANNEL}final<|message|>"
 THINKING_TAGS = (
     ("<think>", "</think>"),
     ("[THINK]", "[/THINK]"),
     ("<seed:think>", "</seed:think>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
-    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    (ANALYSIS_CHANNEL, f"<|end|>{OPEN_TURN}{FINAL_CHANNEL}"),
 )
+_SAID_TO_BE_PLAIN: WeakSet = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,13 @@ class Chat:
         self.tokenizer = tokenizer
         self._system = system
         template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
+        self.is_plain = not template
+        if self.is_plain and tokenizer not in _SAID_TO_BE_PLAIN:
+            _SAID_TO_BE_PLAIN.add(tokenizer)
+            log.warning(
+                "The model has no chat template, so it is prompted as a base model, in plain "
+                "text. If it is a chat model, set `chat_template`."
+            )
         start = "{{ bos_token }}" if tokenizer.encode("a")[0] == tokenizer.bos_token_id else ""
         self._template = _with_fixed_date(template or start + PLAIN_TEMPLATE)
         added = tokenizer.get_added_vocab()
@@ -49,20 +65,33 @@ class Chat:
         )
         self._may_think = declared is not None
         self.opener, self.closer = declared or THINKING_TAGS[0]
-        self._added_token = re.compile("|".join(map(re.escape, added)) or "(?!)")
+        self._has_channels = CHANNEL in added or CHANNEL in template
+        # Gemma adds thousands of ordinary tokens, the newline among them.
+        self._added_token = _any_of(token for token in added if not token.isspace())
+        listed = tokenizer.chat_control_tokens or ()
+        self._control_token = _any_of(
+            text
+            for token in tokenizer.added_tokens_decoder.values()
+            if (text := token.content) in listed
+            or token.special
+            or (text in template and not text.isspace())
+        )
         self._spellings: dict[tuple[str, ...], tuple[tuple[int, ...], ...]] = {}
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
         turn, prefill = user_turn(role, question, candidate), prefill_of(role, question)
         reasons = role.reasoning_tokens > 0
-        if not (self.tokenizer.chat_template or prefill or reasons):
+        if self.is_plain and not (prefill or reasons):
             prefill = "Answer:"
         turns, text = self._in_chat_format(turn, reasons)
+        if self._has_channels and text.endswith(OPEN_TURN) and CHANNEL not in prefill:
+            prefill = (ANALYSIS_CHANNEL if reasons else FINAL_CHANNEL) + prefill
         thinking = text.rstrip().endswith(self.opener)
         if thinking and not reasons and self.closer not in prefill:
             prefill = f"\n{self.closer}\n\n{prefill}"
         thinking = (thinking or self.opener in prefill) and self.closer not in prefill
-        if self._added_token.search(turn):
+        prefilled = self._added_token.findall(prefill)
+        if self._control_token.search(turn) or any(token in turn for token in prefilled):
             # A question spells a control token. Only the template's own may become one.
             ending = "{{ " + repr(prefill) + " }}"
             options = {"tokenize": True, "return_dict": False, "sanitize_control_tokens": True}
@@ -136,6 +165,10 @@ class Chat:
         if turn.strip() not in text:
             raise UserError("The chat template drops or alters the question. Set `chat_template`.")
         return {"user": turn}, text
+
+
+def _any_of(tokens: Iterable[str]) -> re.Pattern:
+    return re.compile("|".join(map(re.escape, tokens)) or "(?!)")
 
 
 def _with_fixed_date(template: str) -> str:

@@ -6,8 +6,6 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-import torch
-
 from roleprobe.activations.formats import RoleWriter
 from roleprobe.atomic import PARTIAL_SUFFIX, atomic
 from roleprobe.extraction.loading import Loader
@@ -16,6 +14,7 @@ from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import read_model_files
 from roleprobe.prompts.settings import RoleSet
+from roleprobe.questions.graders import named_grader
 from roleprobe.questions.store import read_items
 
 log = logging.getLogger(__name__)
@@ -33,14 +32,18 @@ def extract(
     settings: Extraction,
     out: Path,
     final_norm: int = 0,
+    grader: str = "",
 ) -> None:
     """Write the answers and activations of one slice of the questions to the folder `out`."""
     for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
         shutil.rmtree(abandoned, ignore_errors=True)
     items = read_items(questions)
     items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
+    grade = named_grader(grader or None)
     loader = Loader(read_model_files(model, settings.cache), allow_gpu=settings.gpus != 0)
-    runner = QuestionRunner(loader, role_set, items, layers, readouts, settings, bool(final_norm))
+    runner = QuestionRunner(
+        loader, role_set, items, layers, readouts, settings, bool(final_norm), grade
+    )
     config = loader.config.get_text_config()
     notes = {"fingerprint": fingerprint, "dtype": loader.dtype}
     with atomic(out) as folder, ExitStack() as stack:
@@ -54,24 +57,9 @@ def extract(
             for role, role_rows in rows.items():
                 for row in role_rows:
                     writers[role].add(row.columns, row.states)
-        request_runner = runner.request_runner
-        record = {
-            "identity": loader.identity,
-            "example_prompt_hash": runner.example_prompt_hash,
-            "final_norm": bool(final_norm),
-            "depth": config.num_hidden_layers,
-            "device": loader.device_name,
-            "threads": torch.get_num_threads(),
-            "way": request_runner.strategy_name,
-            "prompts_run": request_runner.prompts_run,
-            "tokens_run": request_runner.tokens_run,
-        }
+        record = runner.describe()
         (folder / "run.json").write_text(json.dumps(record, indent=2))
-    log.info(
-        "Ran %d prompts, %d tokens. The rest was cached.",
-        request_runner.prompts_run,
-        request_runner.tokens_run,
-    )
+    log.info("Ran %(prompts_run)d prompts, %(tokens_run)d tokens. The rest was cached.", record)
     _remove_outdated(out, fingerprint)
 
 

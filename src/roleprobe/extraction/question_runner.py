@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.loading import Loader
@@ -13,14 +16,21 @@ from roleprobe.extraction.scheduler import run_tasks
 from roleprobe.extraction.settings import Extraction
 from roleprobe.hashing import digest
 from roleprobe.prompts.chat import Chat
-from roleprobe.prompts.settings import RoleSet
-from roleprobe.prompts.templates import hides_options
+from roleprobe.prompts.settings import Role, RoleSet
+from roleprobe.prompts.templates import hides_options, solved
+from roleprobe.questions.graders import Grader
+from roleprobe.questions.grading import grade
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 
 log = logging.getLogger(__name__)
 
 EXAMPLES = (Question("What is 2 + 2?", ("3", "4", "5", "6")), Question("What is 2 + 2?"))
+
+
+def with_examples(roles: Sequence[Role], examples: Sequence[Question]) -> list[Role]:
+    text = solved(examples) or None
+    return [role.model_copy(update={"examples": role.examples or text}) for role in roles]
 
 
 class QuestionRunner:
@@ -33,9 +43,15 @@ class QuestionRunner:
         readouts: Sequence[str],
         settings: Extraction,
         final_norm: bool = False,
+        grader: Grader = grade,
     ) -> None:
         """Checks every prompt's length. The weights are not read until `rows` needs them."""
         self._role_set, self._items = role_set, items
+        self._loader, self._final_norm, self._grader = loader, final_norm, grader
+        self._roles = {
+            examples: with_examples(role_set.roles, examples)
+            for examples in {(), *(item.examples for item in items)}
+        }
         chat = Chat(loader.tokenizer, role_set.system, loader.files.checkpoint.thinking_tags)
         self._responder = Responder(chat, loader.stop_tokens, readouts)
         self.lengths = [self._longest_transcript(item) for item in items]
@@ -51,13 +67,36 @@ class QuestionRunner:
     @property
     def example_prompt_hash(self) -> str:
         """Stands for the tokenizer, the chat template and the generator's prompt."""
-        generator, chat = self._role_set.roles[0], self._responder.chat
+        generator, chat = self._generator, self._responder.chat
         return digest([chat.prompt(generator, example).tokens for example in EXAMPLES])
+
+    def describe(self) -> dict[str, Any]:
+        """What `run.json` holds, once the rows have been taken."""
+        loader, request_runner = self._loader, self.request_runner
+        return {
+            "identity": loader.identity,
+            "example_prompt_hash": self.example_prompt_hash,
+            "examples": self._generator.examples,
+            "final_norm": self._final_norm,
+            "depth": loader.config.get_text_config().num_hidden_layers,
+            "device": loader.device_name,
+            "threads": torch.get_num_threads(),
+            "way": request_runner.strategy_name,
+            "prompts_run": request_runner.prompts_run,
+            "tokens_run": request_runner.tokens_run,
+        }
 
     def rows(self) -> Iterator[dict[str, list[Row]]]:
         """Each question's rows by role, in the order of the questions."""
-        tasks = (question_task(self._responder, self._role_set.roles, item) for item in self._items)
+        tasks = (
+            question_task(self._responder, self._roles[item.examples], item, self._grader)
+            for item in self._items
+        )
         return run_tasks(tasks, self.request_runner)
+
+    @property
+    def _generator(self) -> Role:
+        return self._roles[self._items[0].examples if self._items else ()][0]
 
     def _opening_reads(self, item: Item) -> list[Read]:
         responder, question = self._responder, item.question
@@ -66,25 +105,28 @@ class QuestionRunner:
                 responder.valid_answers(role, question),
                 responder.prompt(role, question, candidate).tokens,
             )
-            for role in self._role_set.roles
+            for role in self._roles[item.examples]
             for candidate in shown_candidates(role, item)
         ]
 
     def _longest_transcript(self, item: Item) -> int:
         responder, question = self._responder, item.question
-        own_answer = 0 if question.choices else self._role_set.roles[0].answer_tokens
+        own_answer = 0 if question.choices else self._generator.answer_tokens
+        given = question.response is not None
+        if given and not question.choices:
+            own_answer = len(responder.chat.continuation(f" {question.response}"))
         lengths = []
-        for role in self._role_set.roles:
-            for candidate in shown_candidates(role, item) or [item.gold]:
+        for role in self._roles[item.examples]:
+            shown = shown_candidates(role, item)
+            for candidate in shown or [question.letters[:1]]:
                 prompt = responder.prompt(role, question, candidate)
-                reply = responder.write_request(role, question, prompt).most_new_tokens or 1
-                unknown = own_answer if role.like == "self_verifier" else 0
+                reply = responder.write_request(role, question, prompt).most_new_tokens
+                if given and not role.judges:
+                    reply = own_answer
                 if role.like == "forced_answer" and not question.choices:
-                    forced = (
-                        responder.chat.continuation(f" {c}") for c in (item.gold, item.distractor)
-                    )
-                    reply = max(reply, *map(len, forced))
-                lengths.append(len(prompt.tokens) + unknown + reply)
+                    for forced in (item.gold, item.distractor):
+                        reply = max(reply, len(responder.chat.continuation(f" {forced}")))
+                lengths.append(len(prompt.tokens) + (0 if shown else own_answer) + (reply or 1))
         return max(lengths)
 
     def _warn_of_hidden_options(self) -> None:

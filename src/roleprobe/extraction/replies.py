@@ -9,6 +9,7 @@ import numpy as np
 from roleprobe.errors import UserError
 from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
 from roleprobe.extraction.requests import NextToken, Read, Task, Tokens, Write, Written
+from roleprobe.extraction.responses import confidence_in, given_answer
 from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
 from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
@@ -56,7 +57,7 @@ class Responder:
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
         """Several roles differ only in where they are read, so the latest prompts are kept."""
         wording = (role.judges, role.template, role.prefill, role.words, role.reasoning_tokens)
-        key = (wording, question, candidate)
+        key = (wording, role.examples, question, candidate)
         if key not in self._prompts:
             if len(self._prompts) >= PROMPTS_KEPT:
                 self._prompts.clear()
@@ -97,17 +98,26 @@ class Responder:
             landmark = landmark_in(self.chat, prompt, role, question, candidate)
             transcript = replace(transcript, landmark=landmark)
             early = [read_of(role.readout, transcript)]
-        if role.reasoning_tokens or not words:
+        given = None if role.judges or question.response is None else given_answer(question)
+        if given is None and (role.reasoning_tokens or not words):
             [written] = yield [self.write_request(role, question, prompt)]
-            reply = (written.reasoning, written.cue, written.answer)
-            transcript = Transcript(prompt.tokens, *map(tuple, reply), transcript.landmark)
+            reasoning, cue, answer = map(tuple, (written.reasoning, written.cue, written.answer))
+            transcript = replace(transcript, reasoning=reasoning, cue=cue, answer=answer)
         if words:
             reading, *_ = yield [self.scoring_read(words, transcript.before_answer), *early]
-            spellings, columns = self._chosen(words, reading.next_token)
-            transcript = replace(transcript, answer=(spellings[columns["answer"]],))
-        else:
+            spellings, columns = self._chosen(words, reading.next_token, given)
+            if columns["answer"]:
+                transcript = replace(transcript, answer=(spellings[columns["answer"]],))
+        elif given is None:
             columns = self._open_answer(written)
-        self._refuse_thinking(role, question, columns["greedy_token" if words else "reply"])
+        else:
+            answer = spelt_like(self.chat, prompt.tokens, (), question.response or "")
+            transcript = replace(transcript, answer=answer)
+            columns = yield from confidence_in(prompt.tokens, answer[: role.answer_tokens])
+        if given is None:
+            self._refuse_thinking(role, question, columns["greedy_token" if words else "reply"])
+        else:
+            columns |= {"answer": given, "reply": question.response}
 
         status = "answered" if columns["answer"] else "no_answer"
         columns |= {
@@ -153,18 +163,18 @@ class Responder:
         return Row(columns, {n: r.states for n, r in zip(self.readouts, readings, strict=True)})
 
     def _chosen(
-        self, words: tuple[str, ...], next_token: NextToken
+        self, words: tuple[str, ...], next_token: NextToken, given: str | None
     ) -> tuple[dict[str, int], dict[str, Any]]:
-        """The most probable valid answer, counting all its spellings."""
+        """The given answer, or else the most probable valid one, counting all its spellings."""
         spellings = self.chat.spellings(words)
         by_token = dict(zip(sum(spellings, ()), next_token.probabilities, strict=True))
         mass = np.array([sum(by_token[token] for token in tokens) for tokens in spellings])
         shares = (mass + 1e-30) / (mass + 1e-30).sum()
-        best = int(shares.argmax())
+        best = words.index(given) if given else int(shares.argmax())
         likeliest = [max(tokens, key=by_token.__getitem__) for tokens in spellings]
         top_tokens = [self.chat.decode([top]) for top in next_token.top_tokens]
         return dict(zip(words, likeliest, strict=True)), {
-            "answer": words[best],
+            "answer": words[best] if given is None else given,
             "reply": self.chat.decode([likeliest[best]]),
             "probabilities": mass.tolist(),
             "valid_probability": float(mass.sum()),
@@ -172,7 +182,7 @@ class Responder:
             "top_tokens": top_tokens,
             "top_token_probabilities": next_token.top_probabilities,
             "top_probability": float(shares[best]),
-            "margin": float(shares[best] - np.sort(shares)[-2]),
+            "margin": float(shares[best] - np.delete(shares, best).max()),
             "entropy": float(-(shares * np.log(shares)).sum()),
         }
 

@@ -28,6 +28,8 @@ class NextToken:
     """Of the scored tokens."""
     top_tokens: list[int]
     top_probabilities: list[float]
+    entropy: float | None = None
+    """Over the whole vocabulary. Version 0.1 stored none."""
 
 
 @dataclass(frozen=True)

@@ -45,13 +45,15 @@ def tokens_through(chat: Chat, reply: Tokens, answer: str) -> int:
 
 def spelt_like(chat: Chat, before: Tokens, reply: Tokens, text: str) -> Tokens:
     """`text` after the tokens `before`, led by the white space that leads the model's `reply`."""
+    if not text.strip() or text[0].isspace():
+        return _as_text(chat, text.rstrip(), _added_tokens(chat))
     # Some tokenizers drop a space that starts what they decode.
     context = chat.decode(before[-4:])
     own = chat.decode(before[-4:] + reply)[len(context) :]
     lead = own[: len(own) - len(own.lstrip())]
     if not own.strip():
         lead = "" if context[-1:].isspace() else " "
-    return _as_text(chat, lead + text, _added_tokens(chat))
+    return _as_text(chat, lead + text.rstrip(), _added_tokens(chat))
 
 
 @lru_cache(1)

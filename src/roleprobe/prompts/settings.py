@@ -68,6 +68,11 @@ class Role(RolePrompt):
         description="Where this role is read: a study's `readout`, `candidate` (the last token of "
         "the answer shown or given) or `question`. Unset: the study's.",
     )
+    examples: str | None = Field(
+        default=None,
+        exclude_if=lambda examples: examples is None,
+        description="Text in front of every question. Unset: the dataset's few-shot examples.",
+    )
 
     @model_validator(mode="after")
     def _forced_at_once(self) -> Self:

@@ -1,5 +1,6 @@
 """The text of a role's prompt, from sandboxed templates."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
@@ -10,7 +11,9 @@ from roleprobe.prompts.settings import Role
 from roleprobe.questions.question import Question
 
 SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
-QUESTION_VARIABLES = {"question", "options", "choices", "letters", "subject", "correct", "wrong"}
+QUESTION_VARIABLES = {
+    *("question", "options", "choices", "letters", "subject", "examples", "correct", "wrong")
+}
 CANDIDATE_VARIABLES = {"candidate", "candidate_text"}
 OPTION_VARIABLES = {"options", "choices"}
 # Noncharacters, which no text is meant to hold.
@@ -45,22 +48,35 @@ def _render(role: Role, question: Question, candidate: str, marked: frozenset[st
     choices = list(question.choices)
     values = {
         "question": question.text,
-        "options": "\n".join(f"{a}. {b}" for a, b in zip(question.letters, choices, strict=True)),
+        "options": _options(question),
         "choices": choices,
         "letters": list(question.letters),
         "subject": question.subject,
+        "examples": role.examples or "",
         "correct": role.words[0],
         "wrong": role.words[1],
     }
     if role.judges:
         text = choices[question.letters.index(candidate)] if choices else candidate
         values |= {"candidate": candidate, "candidate_text": text}
+    source = role.template or _built_in(role, question)
     try:
-        return _compiled(role.template or _built_in(role, question), marked).render(values)
+        if role.examples and "examples" not in _variables(source):
+            source = "{{ examples }}\n\n" + source
+        return _compiled(source, marked).render(values)
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise UserError(
             f"The template of {role.name} fails on {question.origin}: {error}. Correct `template`."
         ) from None
+
+
+def solved(examples: Sequence[Question]) -> str:
+    """Every role is shown the same examples, so that the roles still share their tokens."""
+    blocks = []
+    for example in examples:
+        gold = example.accepted[0] if example.answer is None else example.letters[example.answer]
+        blocks.append("\n".join(filter(None, [example.text, _options(example), f"Answer: {gold}"])))
+    return "\n\n".join(blocks)
 
 
 def prefill_of(role: Role, question: Question) -> str:
@@ -77,7 +93,7 @@ def check_template(role: Role) -> None:
         return
     place = f"The template of {role.name}"
     try:
-        used = meta.find_undeclared_variables(SANDBOX.parse(role.template))
+        used = _variables(role.template)
     except TemplateError as error:
         raise UserError(f"{place} is not valid Jinja: {error}") from None
     known = QUESTION_VARIABLES | (CANDIDATE_VARIABLES if role.judges else set())
@@ -93,7 +109,7 @@ def hides_options(role: Role) -> bool:
     """Whether the role would be asked for a letter without seeing what the letters stand for."""
     if role.judges or role.template is None:
         return False
-    return not meta.find_undeclared_variables(SANDBOX.parse(role.template)) & OPTION_VARIABLES
+    return not _variables(role.template) & OPTION_VARIABLES
 
 
 def _built_in(role: Role, question: Question) -> str:
@@ -103,6 +119,15 @@ def _built_in(role: Role, question: Question) -> str:
     if role.judges:
         return STEM + THINK + instruction.replace("Reply only", "Then reply")
     return STEM + THINK + "Then give the final answer."
+
+
+def _options(question: Question) -> str:
+    return "\n".join(f"{a}. {b}" for a, b in zip(question.letters, question.choices, strict=True))
+
+
+@cache
+def _variables(source: str) -> set[str]:
+    return meta.find_undeclared_variables(SANDBOX.parse(source))
 
 
 @cache

@@ -1,0 +1,116 @@
+"""`roleprobe.extract`: every role's answers and activations, in memory."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from roleprobe.activations.dataset import Activations
+from roleprobe.activations.formats import ANSWERS, ROW_COLUMNS
+from roleprobe.activations.record import make_record
+from roleprobe.errors import UserError
+from roleprobe.extraction.opening import opened, validated
+from roleprobe.extraction.progress import with_progress
+from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.extraction.readouts import READOUTS
+from roleprobe.extraction.replies import Row
+from roleprobe.models.describe import chosen_layers
+from roleprobe.models.settings import Model
+from roleprobe.prompts.settings import Prompts, Role, RoleSet
+from roleprobe.prompts.templates import check_template
+from roleprobe.questions.graders import named_grader
+from roleprobe.questions.jobs import items_of
+from roleprobe.questions.question import Question
+from roleprobe.questions.sources import load_questions
+from roleprobe.questions.store import Item
+
+
+def extract(
+    model: Any,
+    questions: Iterable[Question] | Iterable[Item] | str | os.PathLike[str],
+    *,
+    layers: str | Iterable[int] = "auto",
+    tokenizer: Any = None,
+    cache: str | Path | None = None,
+    ladder: bool = True,
+    prompts: Prompts | Mapping[str, Any] | None = None,
+    roles: Iterable[Role | Mapping[str, Any]] = (),
+    readout: str = "before_answer",
+    final_norm: bool = False,
+    grader: str | Callable[..., bool | None] | None = None,
+    examples: Iterable[Question] = (),
+    seed: int = 42,
+    **settings: Any,
+) -> Activations:
+    """Ask the model every question in every role, and read its residual stream at `layers`.
+
+    `model` is a hub id, a folder, or a loaded model, which is left as it was found. `cache` is a
+    folder that keeps results for later calls. `examples` are solved questions to show before each
+    one, and `seed` picks the distractors. The other keywords are the config's keys of the same
+    names, and `settings` those of a model (`revision`, `dtype`) or of `extraction` (`way`).
+    """
+    if readout not in READOUTS:
+        raise UserError(f"There is no readout {readout!r}. Use one of {list(READOUTS)}.")
+    role_set = _role_set(prompts, roles, ladder, readout)
+    items, grade = _items(questions, tuple(examples), seed), named_grader(grader)
+    wanted = validated(Model, {"id": "", "name": "model", "layers": layers})
+    with opened(model, tokenizer, cache, settings) as (loader, extraction):
+        config, checkpoint = loader.config.get_text_config(), loader.files.checkpoint
+        chosen = chosen_layers(
+            wanted.model_copy(update={"name": checkpoint.id}), config.num_hidden_layers
+        )
+        runner = QuestionRunner(
+            loader, role_set, items, chosen, [readout], extraction, final_norm, grade
+        )
+        rows: dict[str, list[Row]] = {role: [] for role in role_set.names}
+        for found in with_progress(runner.rows(), len(items), checkpoint.id):
+            for role, own in found.items():
+                rows[role] += own
+        record = make_record([runner.describe()], checkpoint, role_set, readout, chosen)
+
+    answers, labelled, vectors = {}, {}, {}
+    for role in role_set.names:
+        own = rows.pop(role)
+        answers[role] = pa.Table.from_pylist([row.columns for row in own], ANSWERS)
+        labelled[role] = (
+            answers[role].filter(answers[role]["label"].is_valid()).select(ROW_COLUMNS.names)
+        )
+        states = np.array([row.states[readout] for row in own if row.columns["label"] is not None])
+        by_layer = states.reshape(-1, len(chosen), config.hidden_size).swapaxes(0, 1)
+        vectors[role] = dict(zip(chosen, by_layer, strict=True))
+    return Activations(labelled, vectors, answers, items, record)
+
+
+def _role_set(prompts: Any, roles: Iterable[Any], ladder: bool, readout: str) -> RoleSet:
+    extra = tuple(validated(Role, role, "roles") for role in roles)
+    role_set = RoleSet.of(validated(Prompts, prompts or {}, "prompts"), extra, ladder, readout)
+    seen = ["both"]
+    for role in role_set.roles:
+        check_template(role)
+        if role.name.casefold() in seen:
+            raise UserError(f"In `roles` the name {role.name!r} is taken. Rename it.")
+        seen.append(role.name.casefold())
+    return role_set
+
+
+def _items(questions: Any, examples: Sequence[Question], seed: int) -> list[Item]:
+    given = load_questions(questions) if isinstance(questions, str | os.PathLike) else [*questions]
+    if not given or {type(question) for question in given} not in ({Question}, {Item}):
+        raise UserError("Give a list of questions, as `roleprobe.load_questions` returns it.")
+    items: list[Any] = items_of(given, seed) if isinstance(given[0], Question) else given
+    shown = {example.group for example in examples}
+    for number, item in enumerate(items, 1):
+        question, place = item.question, item.question.origin or f"Question {number}"
+        if question.correct is not None and question.response is None:
+            raise UserError(f"{place} has a grade, but not the `response` that it is of. Add it.")
+        if not item.gold and question.correct is None:
+            raise UserError(f"{place} has no gold answer. Add one, or a `response` and `correct`.")
+        if question.group in shown:
+            raise UserError(f"{place} is among the `examples`. Remove it from one of the two.")
+    if not all(Item(example).gold for example in examples):
+        raise UserError("One of the `examples` has no gold answer. Add one.")
+    return [replace(item, examples=tuple(examples)) for item in items] if examples else items

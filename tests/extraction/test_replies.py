@@ -47,12 +47,11 @@ def test_a_model_that_opens_a_thinking_block_is_not_scored(tmp_path):
             tiny.every_row(tiny.session(tmp_path / "model", tmp_path, asked))
 
 
-def test_a_long_prompt_is_reported_before_the_model_loads(tmp_path):
-    folder = tiny.save_model(tmp_path / "model")
-    (folder / "model.safetensors").write_bytes(b"never read")
+def test_a_long_prompt_is_reported_before_the_model_loads(llama, tmp_path, monkeypatch):
+    monkeypatch.delattr(tiny.Loader, "model")
     long = Item(Question("why " * 600, ("a", "b"), 0, origin="quiz.csv, row 7"), "B")
     with pytest.raises(UserError, match=r"context of 512 tokens: quiz.csv, row 7"):
-        tiny.session(folder, tmp_path, [*tiny.items(2), long])
+        tiny.session(llama, tmp_path, [*tiny.items(2), long])
 
 
 def test_a_reply_that_is_cut_off_gets_no_label(llama, tmp_path):

@@ -40,7 +40,7 @@ def extract(
     items = read_items(questions)
     items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
     grade = named_grader(grader or None)
-    loader = Loader(read_model_files(model, settings.cache), allow_gpu=settings.gpus != 0)
+    loader = Loader.for_settings(read_model_files(model, settings.cache), settings)
     runner = QuestionRunner(
         loader, role_set, items, layers, readouts, settings, bool(final_norm), grade
     )

@@ -51,7 +51,7 @@ def opened(
         if isinstance(model, str | os.PathLike):
             named = validated(Model, of_model | {"id": os.fspath(model), "name": "model"})
             checkpoint = Checkpoint(**pinned(named).model_dump(exclude={"name", "layers"}))
-            loader = Loader(locate(checkpoint, settings.cache), allow_gpu=settings.gpus != 0)
+            loader = Loader.for_settings(locate(checkpoint, settings.cache), settings)
             if tokenizer is not None:
                 loader.tokenizer = own_copy(tokenizer, checkpoint)
         else:

@@ -78,6 +78,7 @@ class QuestionRunner:
             "example_prompt_hash": self.example_prompt_hash,
             "examples": self._generator.examples,
             "final_norm": self._final_norm,
+            "chat_template": not self._responder.chat.is_plain,
             "depth": loader.config.get_text_config().num_hidden_layers,
             "device": loader.device_name,
             "threads": torch.get_num_threads(),

@@ -1,14 +1,23 @@
 import sys
 from pathlib import Path
 
+import snakemake
 from snakemake.utils import min_version
 
 min_version("9.27")
+# roleprobe/planning/reruns.py and locks.py rest on how this version works inside.
+if not snakemake.__version__.startswith("9.27."):
+    sys.exit(
+        f"Error: roleprobe needs Snakemake 9.27, not {snakemake.__version__}. "
+        "Run `pip install 'snakemake>=9.27,<9.28'`."
+    )
 
 # A checkout runs its own library, installed or not.
 CHECKOUT = Path(str(workflow.current_basedir), "src")
 if (CHECKOUT / "roleprobe").is_dir():
     sys.path.insert(0, str(CHECKOUT))
+
+from roleprobe.planning.reruns import current_outputs, rerun_by_content
 
 
 report: "workflow/report/workflow.rst"
@@ -31,13 +40,17 @@ rule all:
     input:
         expand("results/{study}/{file}", study=PLAN.studies, file=STUDY_FILES),
         [path for study in PLAN.studies for path in activation_files(study)],
+        expand(rules.study_record.output, study=PLAN.studies),
         "results/index.html",
+        left_out,
+
+
+rerun_by_content(workflow.rules)
 
 
 onsuccess:
+    pages = [f"results/{study}/report.html" for study in PLAN.studies]
+    page = pages[0] if len(pages) == 1 else "results/index.html"
     # A partial run may leave the report as it was.
-    asked = workflow.dag_settings
-    if not (asked.targets or asked.until or asked.omit_from):
-        first, *others = PLAN.studies
-        page = "index.html" if others else f"{first}/report.html"
-        print(f"The report is results/{page}", file=sys.stderr)
+    if page in current_outputs():
+        print(f"The report is {page}", file=sys.stderr)

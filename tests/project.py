@@ -2,20 +2,17 @@
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
-import sys
+import uuid
 from collections import Counter
-from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import tiny
+import warm_snakemake
 import yaml
-
-from roleprobe import job
 
 ROOT = Path(__file__).parents[1]
 STUDY = "results/sums/tiny"
@@ -51,7 +48,10 @@ class Run:
 
 
 class Project:
-    def __init__(self, folder, model=None, root=ROOT):
+    config_file = "study.yaml"
+    package = None
+
+    def __init__(self, folder, model=None, root=ROOT, **sections):
         self.folder, self.root = folder, root
         if model:
             folder.mkdir(exist_ok=True)
@@ -62,6 +62,7 @@ class Project:
                 probe={"folds": 3, "pca": 8},
                 bootstrap={"resamples": 40},
                 extraction=BATCH_FREE,
+                **sections,
             )
 
     @property
@@ -78,56 +79,50 @@ class Project:
         (found[0] if isinstance(found, list) else found).update(keys)
         self.configure(**{section: found})
 
-    def command(self, *arguments):
-        snakemake = [sys.executable, "-m", "snakemake", "-s", self.root / "Snakefile"]
-        return [
-            *snakemake,
-            "--configfile",
-            "study.yaml",
-            "--cores=1",
-            "--scheduler=greedy",
-            *arguments,
-        ]
+    def start(self, *arguments, program="snakemake", after_job=None):
+        if program == "snakemake":
+            command = ["snakemake", "-s", self.root / "Snakefile", "--scheduler=greedy"]
+        else:
+            command = ["roleprobe", "run"]
+        command += ["--configfile", self.config_file, "--cores=1", *arguments]
+        self._log = self.folder.with_name(f"{self.folder.name}-{uuid.uuid4().hex}.log")
+        return warm_snakemake.start(command, self.folder, self._log, self.package, after_job)
 
-    def run(self, *arguments, succeeds=True):
-        return run_command(self.command(*arguments), self.folder, succeeds)
+    def run(self, *arguments, succeeds=True, **keys):
+        process = self.start(*arguments, **keys)
+        process.join(600)
+        process.kill()
+        run = Run(process.exitcode, self._log.read_text())
+        assert (run.code == 0) == succeeds, run.log[-6000:]
+        return run
 
-    def run_jobs_here(self, *targets):
-        """The commands that Snakemake plans, in this process: starting theirs takes most time."""
-        log = self.run("--dry-run", "--printshellcmds", *targets).log
-        waiting = [shlex.split(command) for command in re.findall(r"launch\.py'? (.*)", log)]
-        with chdir(self.folder):
-            while waiting:
-                # Only the jobs within a group are listed in no order.
-                arguments = next(filter(has_its_fits, waiting))
-                waiting.remove(arguments)
-                Path(arguments[2]).parent.mkdir(parents=True, exist_ok=True)
-                job.main(arguments)
+    def planned(self, *arguments):
+        return set(self.run("--dry-run", *arguments).rules)
 
     def copy(self, folder):
         shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder, root=self.root)
 
     def edit_code(self, module, old, new):
-        if self.root == ROOT:
-            self.root = self.folder.with_name("checkout")
-            for name in ("src", "workflow", "config", "envs"):
-                shutil.copytree(ROOT / name, self.root / name)
-            shutil.copy(ROOT / "Snakefile", self.root)
-        path = self.root / "src/roleprobe" / module
+        """The edit changes what is planned. The jobs still run the code as it was."""
+        if not self.package:
+            self.package = self.folder.with_name("package")
+            ignored = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(ROOT / "src/roleprobe", self.package, ignore=ignored)
+        path = self.package / module
         assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
+        path.write_text(path.read_text().replace(old, new, 1))
+
+    def add_code(self, module):
+        self.edit_code(module, "\nimport ", "\nEDITED = True\nimport ")
 
     def assert_equals_a_clean_run(self, targets=STUDY_TABLES):
         clean = Project(self.folder.with_name("clean"), root=self.root)
         shutil.rmtree(clean.folder, ignore_errors=True)
         clean.folder.mkdir()
-        for path in [self.folder / "study.yaml", *self.folder.glob("*.jsonl")]:
+        for path in [self.folder / "study.yaml", *self.folder.glob("*.jsonl"), *self.folder.glob("*.py")]:
             shutil.copy(path, clean.folder)
-        if self.root == ROOT:
-            clean.run_jobs_here(*targets)
-        else:
-            clean.run(*targets)
+        clean.run(*targets)
         assert_same_results(self.folder / "results", clean.folder / "results")
 
     def stamps(self, pattern):
@@ -137,11 +132,6 @@ class Project:
 
     def json(self, path):
         return json.loads((self.folder / path).read_text())
-
-
-def has_its_fits(arguments):
-    inputs = arguments[3 : arguments.index("--out")]
-    return all(Path(word).exists() for word in inputs if "/fits/" in word)
 
 
 def run_command(command, folder, succeeds=True, **keys):

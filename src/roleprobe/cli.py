@@ -6,6 +6,7 @@ import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 
 from roleprobe.errors import UserError
@@ -20,7 +21,11 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments[:1] == ["run"]:
-        _run(arguments[1:])
+        if {"-h", "--help"}.isdisjoint(arguments):
+            from roleprobe.running.command import run
+
+            run(arguments[1:], CORES)
+        arguments = ["run", "--help"]
     args = _parser().parse_args(arguments)
     with reporting():
         args.action(args)
@@ -28,6 +33,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="roleprobe", description=sys.modules["roleprobe"].__doc__)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('roleprobe')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: object, summary: str) -> ArgumentParser:
@@ -35,7 +41,7 @@ def _parser() -> ArgumentParser:
         added.set_defaults(action=action)
         return added
 
-    command("run", None, "Run the workflow here. Takes Snakemake's arguments.")
+    _describe_run(command("run", None, "Run the workflow here, and print each study's verdict."))
     command("init", _init, "Write a config and a Slurm profile to start from.")
     questions.add_arguments(
         command("questions", questions.run, "Print questions as they are read.")
@@ -43,6 +49,9 @@ def _parser() -> ArgumentParser:
 
     check = command("check", _check, "Try a config on a few questions before a long run.")
     check.add_argument("--questions", type=_positive, default=32, help="How many (default 32).")
+    check.add_argument(
+        "--here", action="store_true", help="Load the model even on a cluster's login node."
+    )
 
     analyze = command("analyze", _analyze, "Analyse FOLDER/<role>/layer<k>.parquet files.")
     analyze.add_argument("folder", type=Path, metavar="FOLDER")
@@ -65,20 +74,22 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+def _describe_run(run: ArgumentParser) -> None:
+    """Only for its help: Snakemake reads the arguments."""
+    run.add_argument("targets", nargs="*", metavar="TARGET", help="Files or rules (default: all).")
+    run.add_argument("--configfile", metavar="F", help=f"The config (default: {DEFAULT_CONFIG}).")
+    run.add_argument("--directory", metavar="DIR", help="Where to work and write (default: here).")
+    run.add_argument("--cores", metavar="N", help="How many to use (default: all).")
+    run.add_argument("--profile", metavar="DIR", help=f"For Slurm: {SLURM_PROFILE.parent}.")
+    run.add_argument("--dry-run", action="store_true", help="List the jobs, and run none.")
+    run.add_argument("--printshellcmds", action="store_true", help="Show Snakemake's own output.")
+    run.epilog = "Every other argument of Snakemake works too: see `snakemake --help`."
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError("give a whole number, 1 or more")
     return int(text)
-
-
-def _run(arguments: list[str]) -> None:
-    sizing = ("--cores", "--jobs", "--profile", "--executor", "-c", "-j")
-    sized = any(a.startswith(sizing) for a in arguments) or "SNAKEMAKE_PROFILE" in os.environ
-    cores = [] if sized else [f"--cores={CORES}"]
-    snakefile = f"--snakefile={workflow_root() / 'Snakefile'}"
-    # Snakemake's cluster jobs and plugins look for programs on the PATH.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *cores, snakefile, *arguments])
 
 
 def _init(_: Namespace) -> None:
@@ -98,7 +109,7 @@ def _check(args: Namespace) -> None:
     plan = Plan(load_config_files(args.configfile), [path.parent for path in args.configfile])
     from roleprobe.check import check
 
-    for line in check(plan, args.questions):
+    for line in check(plan, args.questions, args.here, args.configfile):
         print(line, flush=True)
 
 

@@ -5,7 +5,6 @@ import gc
 import importlib
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -13,6 +12,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from roleprobe.logs import reporting
 from roleprobe.planning.gpus import claim_gpus
 from roleprobe.planning.liveness import job_running
+from roleprobe.planning.receipts import write_receipts
 
 
 def main(arguments: list[str]) -> None:
@@ -20,14 +20,17 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("function")
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--gpus", type=int, default=0)
+    parser.add_argument("--gpu_gb", type=float, default=0)
+    parser.add_argument("--outputs", nargs="*", default=[])
+    parser.add_argument("--recipe", default="")
     job, rest = parser.parse_known_args(arguments)
-    with reporting(job.log), ExitStack() as held:
-        held.enter_context(job_running())
+    with reporting(job.log), job_running() as process:
         # Before torch is imported: it reads the visible GPUs once.
-        held.enter_context(claim_gpus(job.gpus))
+        claim_gpus(process, job.gpus, job.gpu_gb)
         module, name = job.function.split(":")
         function = getattr(_imported(f"roleprobe.{module}"), name)
         function(**_parsed(function, rest))
+        write_receipts(job.recipe, job.outputs)
 
 
 def _imported(name: str) -> ModuleType:

@@ -33,6 +33,22 @@ def finished(once, model):
     return Project(once("finished", lambda folder: Project(folder, model).run()))
 
 
+@pytest.fixture(scope="session")
+def three_roles(once, model):
+    """The same without the ladder."""
+    from project import Project
+
+    return Project(once("three roles", lambda folder: Project(folder, model, ladder=False).run()))
+
+
 @pytest.fixture
-def project(finished, tmp_path):
-    return finished.copy(tmp_path / "project")
+def project(three_roles, tmp_path):
+    return three_roles.copy(tmp_path / "project")
+
+
+@pytest.fixture
+def fresh(model, tmp_path):
+    """Configured like `project`, with nothing built."""
+    from project import Project
+
+    return Project(tmp_path / "fresh", model, ladder=False)

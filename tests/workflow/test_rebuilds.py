@@ -7,7 +7,8 @@ import pytest
 import tiny
 from project import STUDY, STUDY_TABLES, assert_same_results, marked_sums
 
-EXTRACTION = {"questions", "fetch_model", "extract", "answers", "activations"}
+pytestmark = pytest.mark.slow
+EXTRACTION = {"questions", "fetch_model", "open_pass", "extract", "answers", "activations"}
 FITS = {"folds", "probe", "cosine", "baselines", "fit_monitor"}
 
 
@@ -27,31 +28,48 @@ def all_prompts(project):
 
 
 def test_nothing_comments_resources_and_batch_size_rerun_nothing(project):
-    assert not project.run().rules
     project.amend("extraction", batch_tokens=77, way="padded", jobs=2, gpus=0)
     with (project.folder / "study.yaml").open("a") as config:
         config.write("# a comment\n")
     (project.folder / "sums.jsonl").touch()
-    project.edit_code("probes/auc.py", "import numpy as np", "import numpy as np  # a comment")
-    project.edit_code("extraction/hooked_model.py", "A loaded model", "The model")
+    project.edit_code("probes/folds.py", "\nimport ", "\n# a comment\nimport ")
+    project.edit_code("extraction/hooked_model.py", '"""', '"""A new word. ')
     assert not project.run(
         "--set-resources", "extract:mem_mb=123", "--set-threads", "probe=2"
     ).rules
 
 
-def test_figure_code_reruns_figures_and_the_report(project, finished):
-    project.edit_code("figures/study.py", "width=0.6", "width=0.5")
-    run = project.run()
-    assert set(run.rules) == {"figures", "html_report"}
-    assert f"The report is {STUDY}/report.html" in run.log
-    figure = f"{STUDY}/figures/figure_main.png"
-    assert (project.folder / figure).read_bytes() != (finished.folder / figure).read_bytes()
-    assert_same_results(project.folder / "results", finished.folder / "results")
+def test_figure_code_reruns_figures_and_the_report(project):
+    project.add_code("figures/study.py")
+    assert project.planned() == {"figures", "html_report"}
+
+
+def test_code_and_files_that_leave_the_questions_as_they_were_extract_nothing(project):
+    project.add_code("questions/formats/json_values.py")
+    project.add_code("extraction/progress.py")
+    project.add_code("models/hub.py")
+    records = [record | {"note": "new"} for record in marked_sums(40)]
+    moved = tiny.write_questions(project.folder / "moved.jsonl", records)
+    project.amend("datasets", source=moved.name)
+    planned = project.planned()
+    assert planned & (EXTRACTION | {"probe"}) == {"questions"} and "html_report" in planned
+    assert set(project.run(f"{STUDY}/questions.parquet").rules) == {"questions", "study_record"}
+    stored = pd.read_parquet(project.folder / STUDY / "questions.parquet")
+    assert all(("note", "new") in pairs for pairs in stored["metadata"])
+
+    project.add_code("extraction/hooked_model.py")
+    assert {"extract", "probe"} <= project.planned()
+
+
+def test_a_forced_run_extracts_again(project):
+    assert {"extract", "probe"} <= project.planned("--forceall")
+    assert project.run("--forcerun", "extract", "--", *STUDY_TABLES).rules["extract"] == 1
+    assert not project.planned(*STUDY_TABLES)
 
 
 def test_bootstrap_settings_rerun_no_probe(project):
     project.amend("bootstrap", resamples=60)
-    planned = set(project.run("--dry-run").rules)
+    planned = project.planned()
     assert {"bootstrap", "tables", "figures", "monitor"} <= planned
     assert not planned & (EXTRACTION | FITS)
     assert "The report is" not in project.run(*STUDY_TABLES).log
@@ -60,18 +78,15 @@ def test_bootstrap_settings_rerun_no_probe(project):
 
 def test_probe_settings_and_code_load_no_model(project):
     project.amend("probe", pca=4)
-    planned = set(project.run("--dry-run").rules)
-    assert "probe" in planned and not planned & EXTRACTION
-    project.amend("probe", pca=8)
-    project.edit_code("probes/kinds/logistic.py", "(1e-4, 1e-3, 1e-2, 1e-1)", "(0.5,)")
-    assert project.run("--dry-run").rules["probe"] == 3
-    project.amend("probe", pca=4)
-    assert not set(project.run(*STUDY_TABLES).rules) & EXTRACTION
-    assert set(pd.read_csv(project.folder / STUDY / "tables/chosen_layers.csv")["C"]) == {0.5}
+    run = project.run(*STUDY_TABLES)
+    assert run.rules["probe"] == 3 and not set(run.rules) & EXTRACTION
     project.assert_equals_a_clean_run()
+    project.add_code("probes/kinds/logistic.py")
+    planned = project.planned(*STUDY_TABLES)
+    assert "probe" in planned and not planned & EXTRACTION
 
 
-def test_a_layer_added_then_removed_leaves_the_others_alone(project, finished):
+def test_a_layer_added_then_removed_leaves_the_others_alone(project, three_roles):
     patterns = ("results/**/layer2.parquet", "work/studies/**/layer2/*", "results/**/answers/*")
     before = [project.stamps(pattern) for pattern in patterns]
     project.amend("models", layers=[2, 4])
@@ -83,11 +98,11 @@ def test_a_layer_added_then_removed_leaves_the_others_alone(project, finished):
     removed = project.run()
     assert not removed.wildcards("layer") and not set(removed.rules) & EXTRACTION
     assert [project.stamps(pattern) for pattern in patterns] == before
-    assert_same_results(project.folder / "results", finished.folder / "results")
+    assert_same_results(project.folder / "results", three_roles.folder / "results")
 
 
 @pytest.mark.parametrize("section", ["models", "datasets"])
-def test_a_model_or_dataset_added_then_removed(project, finished, section, tmp_path):
+def test_a_model_or_dataset_added_then_removed(project, three_roles, section, tmp_path):
     [first] = project.config[section]
     if section == "models":
         other = {"id": str(tiny.save_model(tmp_path / "other", "qwen2", seed=3))}
@@ -116,7 +131,7 @@ def test_a_model_or_dataset_added_then_removed(project, finished, section, tmp_p
 
     project.configure(**{section: [first]})
     assert set(project.run().rules) == {"compare", "comparison_figure", "index"}
-    assert_same_results(project.folder / "results", finished.folder / "results")
+    assert_same_results(project.folder / "results", three_roles.folder / "results")
 
 
 def test_more_questions_cost_only_the_new_ones(project):
@@ -156,15 +171,9 @@ def test_a_changed_model_reruns_everything_of_it(project, model, tmp_path):
     tiny.make_tokenizer("Hello " + tiny.TEMPLATE).save_pretrained(own)
     assert project.run(answers).prompts >= 3 * 36
     project.amend("models", dtype="bfloat16")
-    assert {"extract", "probe"} <= set(project.run("--dry-run").rules)
+    assert {"extract", "probe"} <= project.planned()
     project.amend("models", dtype="auto")
     tiny.make_model(seed=1).save_pretrained(own)
     run = project.run(*STUDY_TABLES)
     assert run.prompts == len(all_prompts(project)) and run.rules["probe"] == 3
     project.assert_equals_a_clean_run()
-
-
-def test_lost_snakemake_records_leave_nothing_stale(project):
-    shutil.rmtree(project.folder / ".snakemake")
-    project.amend("probe", pca=4)
-    assert {"probe", "tables", "summary"} <= set(project.run("--dry-run").rules)

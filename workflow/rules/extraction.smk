@@ -1,47 +1,56 @@
 # Forward passes, and the answers and activations that they give.
 
 from roleprobe.activations.paths import answers_path, layer_path
-from roleprobe.planning.batches import Batch
+from roleprobe.planning.code import extraction_code_hash
 
 
-rule extract:
+rule open_pass:
     input:
         questions="work/questions/{dataset}.parquet",
         model="work/models/{model}.json",
     output:
-        directory(f"work/{EXPORT}"),
+        PASS_FILES,
     log:
-        f"logs/{EXPORT}.log",
-    benchmark:
-        f"logs/{EXPORT}.tsv"
+        f"logs/{PASS}/open.log",
     wildcard_constraints:
-        prompting=NAME_PATTERN,
-        fingerprint="[0-9a-f]+",
-        batch="[^/]+",
+        # A finished pass no longer hangs on the jobs before it: it is known by its content.
+        pass_name=any_of(path.name for path, found in PLAN.passes.items() if not found.questions),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **job("planning.pass_jobs:open_pass", code="none"),
+        planned=lambda wildcards: PLAN.passes[pass_folder(wildcards)].model_dump_json(),
+        folder=subpath(output[0], parent=True),
+    shell:
+        "{params.run} --log {log:q} --questions {input.questions:q} --model {input.model:q}"
+        " --planned {params.planned:q} --out {params.folder:q}"
+
+
+rule extract:
+    input:
+        PASS_FILES,
+    output:
+        directory(f"work/{PASS}/part{{part}}"),
+    log:
+        f"logs/{PASS}/part{{part}}.log",
+    benchmark:
+        f"logs/{PASS}/part{{part}}.tsv"
+    wildcard_constraints:
+        pass_name=r"pass\d+-[0-9a-f]+",
         part=r"\d+",
     conda:
         ENVIRONMENT
-    threads: extraction_threads
+    threads: model_threads(exporter)
     resources:
-        gpu=gpus,
-        mem_mb=lambda wildcards, attempt: exporter(wildcards).needs.extraction_mb(
-            gpus(wildcards) > 0, attempt
-        ),
-        runtime=lambda wildcards, attempt: exporter(wildcards).needs.extraction_minutes(
-            gpus(wildcards) > 0, Batch.named(wildcards.batch).parts, attempt
-        ),
+        **model_resources(exporter, parts),
     params:
-        **job("extraction.jobs:extract"),
-        role_set=lambda wildcards: exporter(wildcards).role_set.model_dump_json(),
-        layers=lambda wildcards: Batch.named(wildcards.batch).layers,
-        readouts=lambda wildcards: Batch.named(wildcards.batch).readouts,
-        parts=lambda wildcards: Batch.named(wildcards.batch).parts,
-        settings=untracked(CONFIG.extraction.model_dump_json()),
+        **job("planning.pass_jobs:extract_part", code=extraction_code_hash()),
+        **model_params(exporter),
+        setup=lambda wildcards: exporter(wildcards).setup.hash,
     shell:
-        "{params.run} --log {log:q} --gpus {resources.gpu} --questions {input.questions:q}"
-        " --model {input.model:q} --role_set {params.role_set:q} --layers {params.layers}"
-        " --readouts {params.readouts} --part {wildcards.part} --parts {params.parts}"
-        " --fingerprint {wildcards.fingerprint} --settings {params.settings:q} --out {output:q}"
+        "{params.run} --log {log:q} {params.cards} --setup {params.setup} --part {wildcards.part}"
+        " --settings {params.extraction:q} --out {output:q}"
 
 
 rule answers:
@@ -55,7 +64,7 @@ rule answers:
     conda:
         ENVIRONMENT
     params:
-        **job("activations.formats:join_parts"),
+        **job("planning.links:publish"),
         file=lambda wildcards: str(answers_path(Path(), known_role(wildcards))),
     shell:
         "{params.run} --log {log:q} --folders {input:q} --file {params.file:q} --out {output:q}"
@@ -73,7 +82,7 @@ rule activations:
     conda:
         ENVIRONMENT
     params:
-        **job("activations.formats:join_parts"),
+        **job("planning.links:publish"),
         file=lambda wildcards: str(
             layer_path(
                 Path(PLAN.studies[wildcards.study].readout), wildcards.role, wildcards.layer
@@ -82,3 +91,28 @@ rule activations:
     shell:
         "{params.run} --log {log:q} --folders {input.exports:q} --file {params.file:q}"
         " --out {output:q}"
+
+
+rule study_record:
+    input:
+        questions=of_study(lambda study: f"work/questions/{study.dataset.settings.name}.parquet"),
+        extracted=of_study(PLAN.all_exported),
+    output:
+        questions="results/{study}/questions.parquet",
+        record="results/{study}/extraction.json",
+    log:
+        "logs/studies/{study}/record.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **job("activations.record:record_study"),
+        checkpoint=of_study(lambda study: study.model.checkpoint.model_dump_json()),
+        role_set=of_study(lambda study: study.role_set.model_dump_json()),
+        readout=of_study(lambda study: study.readout),
+        layers=of_study(lambda study: study.model.layers),
+        folder=subpath(output[0], parent=True),
+    shell:
+        "{params.run} --log {log:q} --questions {input.questions:q} --extracted {input.extracted:q}"
+        " --checkpoint {params.checkpoint:q} --role_set {params.role_set:q}"
+        " --readout {params.readout} --layers {params.layers} --out {params.folder:q}"

@@ -1,5 +1,30 @@
 # The lists of files that rules take and give.
 
+from roleprobe.planning.passes import read_pass
+
+PASS = "extracted/{dataset}/{model}/{prompting}/{pass_name}"
+PASS_FILES = [f"work/{PASS}/{name}" for name in ("pass.json", "questions.parquet", "model.json")]
+
+
+def pass_folder(wildcards):
+    return Path("work", PASS.format(**wildcards))
+
+
+def exporter(wildcards):
+    return PLAN.exporters[pass_folder(wildcards).parent]
+
+
+def parts(wildcards):
+    folder = pass_folder(wildcards)
+    return (PLAN.passes.get(folder) or read_pass(folder)).parts
+
+
+def left_out(wildcards):
+    """Part of the default target, so that a run that left something out does not end well."""
+    if PLAN.unusable and workflow.dryrun:
+        sys.exit("\n".join(f"Error: {cause}" for cause in PLAN.unusable.values()))
+    return expand("work/unusable/{entry}", entry=PLAN.unusable)
+
 
 def known_role(wildcards):
     names = PLAN.studies[wildcards.study].role_set.names

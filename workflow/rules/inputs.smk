@@ -1,9 +1,22 @@
 # Questions and models. These may download, so they stay on the submitting host.
 
 
+rule unusable:
+    output:
+        "work/unusable/{entry}",
+    log:
+        "logs/{entry}.unusable.log",
+    priority: 100
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        message=lambda wildcards: f"Error: {PLAN.unusable[wildcards.entry]}",
+    shell:
+        "printf '%s\\n' {params.message:q} | tee {log:q} >&2; false"
+
+
 rule questions:
-    input:
-        RECORDS,
     output:
         "work/questions/{dataset}.parquet",
     log:
@@ -14,16 +27,15 @@ rule questions:
     conda:
         ENVIRONMENT
     params:
-        **job("questions.jobs:prepare_questions"),
+        **job("planning.as_read:read_questions"),
         dataset=lambda wildcards: PLAN.datasets[wildcards.dataset].settings.model_dump_json(),
-        content=lambda wildcards: PLAN.datasets[wildcards.dataset].signature,
+        signature=lambda wildcards: PLAN.datasets[wildcards.dataset].signature,
     shell:
-        "{params.run} --log {log:q} --dataset {params.dataset:q} --out {output:q}"
+        "{params.run} --log {log:q} --dataset {params.dataset:q} --signature {params.signature}"
+        " --out {output:q}"
 
 
 rule fetch_model:
-    input:
-        RECORDS,
     output:
         "work/models/{model}.json",
     log:

@@ -1,42 +1,45 @@
 # Checks the config, and names what the other rules share.
 
 import re
-import shlex
 import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
 from roleprobe.errors import UserError
-from roleprobe.planning import liveness
-from roleprobe.planning.code import PACKAGE, code_hash
+from roleprobe.planning import locks
+from roleprobe.planning.code import LAUNCHER, code_hash
 from roleprobe.planning.config import load_config
 from roleprobe.planning.plan import Plan
+from roleprobe.planning.reruns import Command
 from roleprobe.settings import NAME_PATTERN
 
 CONFIG_FILES = [Path(path) for path in workflow.config_settings.configfiles]
+SEARCHED = [*(path.parent for path in CONFIG_FILES), Path(workflow.workdir_init)]
 try:
     CONFIG = load_config(config, CONFIG_FILES)
-    PLAN = Plan(CONFIG, [*(path.parent for path in CONFIG_FILES), Path(workflow.workdir_init)])
-    if workflow.is_main_process:
-        liveness.start_run()
+    PLAN = Plan(CONFIG, SEARCHED, keep_going=True)
 except UserError as error:
     sys.exit(f"Error: {error}")
 
-RECORDS = liveness.records_marker()
-if workflow.dag_settings:
-    # What a killed job left is simply made again.
-    workflow.dag_settings.force_incomplete = True
+if workflow.is_main_process and (REMARK := locks.start_run()):
+    logger.warning(REMARK)
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 ENVIRONMENT = "../../envs/conda.yaml"
 
 
+def any_of(names):
+    return "|".join(map(re.escape, names)) or "none"
+
+
 wildcard_constraints:
-    study="|".join(map(re.escape, PLAN.studies)),
-    dataset="|".join(map(re.escape, PLAN.datasets)),
-    model="|".join(map(re.escape, PLAN.models)),
+    study=any_of(PLAN.studies),
+    dataset=any_of(PLAN.datasets),
+    model=any_of(PLAN.models),
+    prompting=NAME_PATTERN,
     role=NAME_PATTERN,
     layer=r"\d+",
     fold=r"\d+",
@@ -52,12 +55,11 @@ def of_study(function):
     return lambda wildcards: function(PLAN.studies[wildcards.study])
 
 
-def job(function):
+def job(function, code=None):
     """The params that call a library function, and that rerun it when its code changes."""
-    launcher = ["python" if USES_CONDA else sys.executable, "-P", str(PACKAGE / "launch.py")]
     return {
-        "run": untracked(shlex.join([*launcher, function])),
-        "code": code_hash(function.split(":")[0]),
+        "run": Command(["python" if USES_CONDA else sys.executable, *LAUNCHER, function]),
+        "code": code or code_hash(function.split(":")[0]),
     }
 
 

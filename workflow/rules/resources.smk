@@ -1,5 +1,7 @@
 # What jobs ask for, on this machine or on a cluster.
 
+import os
+
 from roleprobe.planning.gpus import visible_gpus
 
 PROBE_RESOURCES = {
@@ -8,25 +10,16 @@ PROBE_RESOURCES = {
         attempt
     ),
 }
-EXPORT = "extracted/{dataset}/{model}/{prompting}/{fingerprint}/{batch}/part{part}"
 CLUSTER_THREADS = 4
-
-if visible_gpus() and "gpu" not in workflow.resource_settings.resources:
-    if workflow.resource_settings.nodes is None:
-        workflow.register_resource("gpu", len(visible_gpus()))
-
-
-def exporter(wildcards):
-    return PLAN.exporter(Path("work", EXPORT.format(**wildcards)).parents[1])
 
 
 def on_cluster():
     planning_for_one = workflow.dryrun and workflow.resource_settings.nodes is not None
-    return workflow.non_local_exec or workflow.remote_exec or planning_for_one
+    return workflow.non_local_exec or not workflow.is_main_process or planning_for_one
 
 
-def gpus(wildcards):
-    settings, needs = CONFIG.extraction, exporter(wildcards).needs
+def gpus(needs):
+    settings = CONFIG.extraction
     if settings.gpus != "auto":
         return settings.gpus
     if on_cluster():
@@ -35,5 +28,39 @@ def gpus(wildcards):
     return min(len(cards), needs.gpus(min(cards))) if cards else 0
 
 
-def extraction_threads(wildcards):
-    return CLUSTER_THREADS if on_cluster() or gpus(wildcards) else workflow.cores
+def model_threads(study_of):
+    """For a job that loads a model. Snakemake lowers it to the cores that it was given."""
+    return lambda wildcards: (
+        CLUSTER_THREADS if on_cluster() or gpus(study_of(wildcards).needs) else os.cpu_count()
+    )
+
+
+def model_resources(study_of, parts=lambda wildcards: 1):
+    def memory(wildcards, attempt):
+        needs = study_of(wildcards).needs
+        return needs.extraction_mb(gpus(needs) > 0, attempt)
+
+    def minutes(wildcards, attempt):
+        needs = study_of(wildcards).needs
+        return needs.extraction_minutes(gpus(needs) > 0, parts(wildcards), attempt)
+
+    return {
+        # One process holds the model, so all its cards must be on one node.
+        "nodes": 1,
+        "gpu": lambda wildcards: gpus(study_of(wildcards).needs),
+        "mem_mb": memory,
+        "runtime": minutes,
+    }
+
+
+def model_params(study_of):
+    """`cards` has the job claim its GPUs. On a cluster, `extraction` says that it must use them."""
+
+    def cards(wildcards, resources):
+        return f"--gpus {resources.gpu} --gpu_gb {study_of(wildcards).needs.weights_gb(True):.1f}"
+
+    def extraction(wildcards, resources):
+        given = {"gpus": int(resources.gpu)} if on_cluster() else {}
+        return CONFIG.extraction.model_copy(update=given).model_dump_json()
+
+    return {"cards": cards, "extraction": extraction}

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from time import monotonic
+from itertools import islice
+from types import SimpleNamespace
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -11,26 +12,18 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PROGRESS_SECONDS = 20
-# The weight that the pace keeps from one line to the next. Cached questions come at once, so the
-# recent pace says more than the average.
-MEMORY = 0.9
+LINE = "{desc}: {n}/{total} questions, about {remaining} left"
 
 
 def with_progress(results: Iterator[T], total: int, name: str) -> Iterator[T]:
-    started = shown = monotonic()
-    shown_count = 0
-    recent_seconds = recent_count = 0.0
-    for count, result in enumerate(results, 1):
-        yield result
-        now = monotonic()
-        if now - shown < PROGRESS_SECONDS and count < total:
-            continue
-        line = f"{name}: {count}/{total} questions, {tqdm.format_interval(now - started)} so far"
-        # The time before the first line is mostly the model's loading.
-        if shown_count and count < total:
-            recent_seconds = MEMORY * recent_seconds + now - shown
-            recent_count = MEMORY * recent_count + count - shown_count
-            left = (total - count) * recent_seconds / recent_count
-            line += f", about {tqdm.format_interval(left)} left"
+    # The time to the first result is mostly the model's loading, and says nothing of the pace.
+    yield from islice(results, 1)
+    lines = SimpleNamespace(write=_log_line, flush=lambda: None)
+    pace = {"mininterval": PROGRESS_SECONDS, "miniters": 1, "smoothing": 0.1}
+    shown = {"file": lines, "bar_format": LINE, "position": 0}
+    yield from tqdm(results, name, total, initial=1, **pace, **shown)
+
+
+def _log_line(text: str) -> None:
+    if line := text.strip().removesuffix(", about ? left").removesuffix(", about 00:00 left"):
         log.info("%s", line)
-        shown, shown_count = now, count

@@ -1,27 +1,46 @@
 """A hash of the code behind a job, so that an edit reruns just the jobs that use it."""
 
 import ast
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from roleprobe.hashing import digest
 
 PACKAGE = Path(__file__).parents[1]
+LAUNCHER = ("-P", str(PACKAGE / "launch.py"))
 # Reached at run time rather than by an import statement.
 PLUG_INS = {"probes/kinds/__init__.py": "*.py", "report/pages.py": "templates/*"}
+# Extraction imports these, but they change no activation and no label. What the readers and the
+# download give is in its fingerprint by content.
+INERT_IN_EXTRACTION = (
+    *("atomic", "errors", "logs", "models.describe", "models.files", "models.hub", "models.shape"),
+    *("extraction.progress", "extraction.settings", "extraction.inventory"),
+    *("questions.jobs", "questions.limits", "questions.settings", "questions.sources"),
+    *("activations.dataset", "activations.reading", "activations.record"),
+)
+
+
+def code_hash(module: str, without: tuple[str, ...] = ()) -> str:
+    return digest(sorted(code_files(module, without).values()))
+
+
+def extraction_code_hash() -> str:
+    return code_hash("extraction.jobs", INERT_IN_EXTRACTION)
 
 
 @cache
-def code_hash(module: str) -> str:
-    """Covers the module and all that it imports from roleprobe, less comments and docstrings."""
+def code_files(module: str, without: tuple[str, ...] = ()) -> dict[Path, str]:
+    """The module and all that it imports from roleprobe, hashed less comments and docstrings."""
     found: dict[Path, str] = {}
-    waiting = _paths(f"roleprobe.{module}")
+    left_out = {path for name in (*without, "aliases") for path in _paths(f"roleprobe.{name}")}
+    waiting = list(_paths(f"roleprobe.{module}"))
     assert waiting, module
     while waiting:
-        if (path := waiting.pop()) not in found:
+        if (path := waiting.pop()) not in found and path not in left_out:
             found[path], used = _read(path)
             waiting += used
-    return digest(sorted(found.values()))
+    return found
 
 
 @cache
@@ -32,7 +51,7 @@ def _read(path: Path) -> tuple[str, list[Path]]:
     tree = ast.parse(source)
     pattern = PLUG_INS.get(path.relative_to(PACKAGE).as_posix())
     used = list(path.parent.glob(pattern)) if pattern else []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.ImportFrom):
             for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names)):
                 used += _paths(name or "")
@@ -43,10 +62,19 @@ def _read(path: Path) -> tuple[str, list[Path]]:
     return digest(ast.dump(tree)), used
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, but several times quicker, since it enters no expression."""
+    yield node
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for inner in getattr(node, field, ()):
+            yield from _statements(inner)
+
+
 def _is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
+@cache
 def _paths(module: str) -> list[Path]:
     top, *parts = module.split(".")
     if top != "roleprobe" or not parts:

@@ -14,6 +14,7 @@ from roleprobe.extraction.readouts import READOUTS
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.settings import Model
 from roleprobe.monitor.settings import Monitoring
+from roleprobe.planning.unique_keys import refuse_repeated_keys
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.settings import Prompts, Role
 from roleprobe.questions.settings import Dataset
@@ -48,14 +49,27 @@ class Variant(Settings):
     probe: Probing = Probing()
 
 
+class PromptedDataset(Dataset):
+    """A dataset. Its `prompts` override the config's, and a variant's override both."""
+
+    prompts: Prompts = Prompts()
+
+
 class Config(Settings):
     models: tuple[Model, ...] = Field(min_length=1)
-    datasets: tuple[Dataset, ...] = Field(min_length=1)
+    datasets: tuple[PromptedDataset, ...] = Field(min_length=1)
     prompts: Prompts = Prompts()
     roles: tuple[Role, ...] = ()
+    ladder: bool = Field(
+        default=True, description="Add the roles between the verifier and the generator."
+    )
     readout: Readout = Field(
         default="before_answer",
         description="`before_answer`, `answer_token`, `answer_mean` or `reasoning_end`.",
+    )
+    final_norm: bool = Field(
+        default=False,
+        description="Read the last layer after the final norm, as `hidden_states` does.",
     )
     probe: Probing = Probing()
     bootstrap: Bootstrap = Bootstrap()
@@ -94,6 +108,8 @@ def load_config(given: Mapping[str, Any], files: list[Path]) -> Config:
     if not {"models", "datasets"} <= set(given):
         default = DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else workflow_root() / DEFAULT_CONFIG
         given, files = merged(read_yaml(default), given), [default, *files]
+    for path in files:
+        refuse_repeated_keys(path)
     place = f"The config ({', '.join(map(str, files))})" if files else "The config"
     try:
         config = Config.model_validate(given)

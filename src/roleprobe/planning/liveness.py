@@ -1,91 +1,108 @@
-"""Tells a killed run from a live one, by file locks that the system frees when a process dies."""
+"""Tells a killed run from a live one. Each run and job leaves a note of where its process is.
 
-import fcntl
+File locks cannot tell: some file systems have none, and on others they hold on one host only.
+"""
+
+import json
 import os
+import socket
+import subprocess
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import NamedTuple
 
-from roleprobe.errors import UserError
+import psutil
 
-STATE = Path(".snakemake/roleprobe")
-SNAKEMAKE_LOCKS = Path(".snakemake/locks")
-PATIENCE_SECONDS = 3
-# Tells a job that a run started it, and in which Slurm job that run is, if any.
+from roleprobe.atomic import write_text
+
+NOTES = Path(".snakemake/roleprobe/processes")
+# Tells a job which run started it.
 RUN_VARIABLE = "ROLEPROBE_RUN"
-_held: list[IO[str]] = []
 
 
-def records_marker() -> str:
-    """A file as old as Snakemake's records, on which everything depends.
+class Process(NamedTuple):
+    kind: str
+    """`run` or `job`."""
+    host: str
+    namespace: int
+    """A container may have its host's name, and yet not see its processes."""
+    slurm_job: str
+    pid: int
+    command: list[str]
+    cards: tuple[str, ...] = ()
 
-    Without its records Snakemake cannot see a changed setting, and would keep stale results.
-    """
-    STATE.mkdir(parents=True, exist_ok=True)
-    if not (marker := STATE / "records").exists():
-        marker.touch()
-    return str(marker)
+    @classmethod
+    def this(cls, kind: str) -> "Process":
+        slurm_job = os.environ.get("SLURM_JOB_ID", "")
+        return cls(kind, *_here(), slurm_job, os.getpid(), psutil.Process().cmdline()[:3])
+
+    @property
+    def note(self) -> Path:
+        return NOTES / f"{self.kind}-{self.host}-{self.namespace}-{self.pid}.json"
+
+    def announce(self) -> None:
+        write_text(self.note, json.dumps(self))
+
+    def is_here(self) -> bool:
+        return (self.host, self.namespace) == _here()
+
+    def is_beside(self, other: "Process") -> bool:
+        """Both on this host, and in the same Slurm job if any."""
+        return self.is_here() and other.is_here() and self.slurm_job == other.slurm_job
+
+    def is_known_dead(self) -> bool:
+        if not self.is_here():
+            return bool(self.slurm_job) and _slurm_job_ended(self.slurm_job)
+        try:
+            os.kill(self.pid, 0)
+            # The number may have gone to another process since.
+            return self.pid == os.getpid() or psutil.Process(self.pid).cmdline()[:3] != self.command
+        except (PermissionError, psutil.AccessDenied):
+            return False
+        except (ProcessLookupError, psutil.NoSuchProcess):
+            return True
 
 
-def start_run() -> None:
-    """Clear the locks of a dead run, and mark this one as alive until its process ends."""
-    if _held:
-        return
-    runs = _open("runs")
-    _held.append(runs)
-    os.environ[RUN_VARIABLE] = os.environ.get("SLURM_JOB_ID", "")
-    locks = {path.name.split(".")[0] for path in SNAKEMAKE_LOCKS.glob("*.lock") if _is_ours(path)}
-    if locks and _take_alone(runs):
-        with _open("jobs") as jobs:
-            if not _take_alone(jobs):
-                raise UserError(
-                    "Jobs of an earlier run in this folder are still running. Wait for them or "
-                    "cancel them (`squeue --me`), then run the same command again."
-                )
-        for path in SNAKEMAKE_LOCKS.glob("*.lock"):
-            if path.name.split(".")[0] in locks:
-                path.unlink()
-    with suppress(OSError):
-        fcntl.flock(runs, fcntl.LOCK_SH)
+def _here() -> tuple[str, int]:
+    pids = Path("/proc/self/ns/pid")
+    return socket.gethostname(), pids.stat().st_ino if pids.exists() else 0
+
+
+def announced() -> list[Process]:
+    found = []
+    for note in NOTES.glob("*.json"):
+        with suppress(OSError, ValueError, TypeError):
+            found.append(Process(*json.loads(note.read_bytes())))
+    return found
 
 
 @contextmanager
-def job_running() -> Iterator[None]:
-    with _open("jobs") as jobs:
-        with suppress(OSError):
-            fcntl.flock(jobs, fcntl.LOCK_SH)
-        # A cluster job is worth finishing, and its node may not see this host's locks.
-        if os.environ.get(RUN_VARIABLE) == os.environ.get("SLURM_JOB_ID", ""):
-            threading.Thread(target=_end_with_the_run, daemon=True).start()
-        yield
+def job_running() -> Iterator[Process]:
+    job = Process.this("job")
+    job.announce()
+    # A cluster job is worth finishing. A local one ends with its run.
+    if RUN_VARIABLE in os.environ:
+        run = Process(*json.loads(os.environ[RUN_VARIABLE]))
+        if run.is_beside(job) and run.pid != job.pid:
+            threading.Thread(target=_end_with, args=[run], daemon=True).start()
+    try:
+        yield job
+    finally:
+        job.note.unlink(missing_ok=True)
 
 
-def _end_with_the_run() -> None:
-    with _open("runs") as runs, suppress(OSError):
-        fcntl.flock(runs, fcntl.LOCK_EX)
-        os._exit(1)
+def _end_with(run: Process) -> None:
+    while not run.is_known_dead():
+        time.sleep(0.5)
+    os._exit(1)
 
 
-def _is_ours(lock: Path) -> bool:
-    with suppress(FileNotFoundError):
-        return str(STATE) in lock.read_text()
-    return False
-
-
-def _open(name: str) -> IO[str]:
-    STATE.mkdir(parents=True, exist_ok=True)
-    return (STATE / name).open("a+")
-
-
-def _take_alone(file: IO[str]) -> bool:
-    """False too on a file system without locks, where nothing can be known."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        time.sleep(0.05)
+def _slurm_job_ended(job: str) -> bool:
+    command = ["squeue", "--all", "--noheader", "--format=%A"]
+    with suppress(OSError, subprocess.SubprocessError):
+        listed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30)
+        return job not in listed.stdout.split()
     return False

@@ -13,7 +13,10 @@ TOKENS_A_QUESTION = 250
 # Sustained FLOP/s, set low: a job that is given too little time costs more than one given too much.
 GPU_SPEED, CPU_SPEED = 2e13, 5e10
 DECODING_SLOWDOWN = 8
-HEADROOM = 1.3
+# What a forward pass needs beside the weights: a share of each card, and a fixed part.
+USABLE_SHARE, RESERVED_GB = 0.9, 2
+# Weights go to a GPU from mapped files, so the host never holds them all.
+GPU_HOST_GB = 16
 
 
 @dataclass(frozen=True)
@@ -25,24 +28,22 @@ class Needs:
 
     @property
     def rows_a_question(self) -> int:
-        return sum(2 if role.like == "verifier" else 1 for role in self.role_set.roles)
+        return sum(2 if role.planted else 1 for role in self.role_set.roles)
 
     def weights_gb(self, on_gpu: bool) -> float:
-        dtype = self.model.dtype
-        size = 4.0 if dtype == "float32" or (dtype == "auto" and not on_gpu) else 2.0
-        size = {"8bit": 1.1, "4bit": 0.7}.get(self.model.quantization or "", size)
-        return self.shape.parameters * size / 1e9
+        return self.shape.weights_gb(self.model, on_gpu)
 
     def gpus(self, memory_gb: float) -> int:
-        return math.ceil(self.weights_gb(True) * HEADROOM / memory_gb)
+        # Cards are measured in GiB.
+        room = max(memory_gb * USABLE_SHARE - RESERVED_GB, memory_gb / 2) * 2**30 / 1e9
+        return math.ceil(self.weights_gb(True) / room)
 
     def extraction_mb(self, on_gpu: bool, attempt: int = 1) -> int:
-        return round(1000 * (self.weights_gb(on_gpu) * HEADROOM + 2)) * attempt
+        return round(1000 * (GPU_HOST_GB if on_gpu else self.weights_gb(False) * 1.1 + 2)) * attempt
 
     def extraction_minutes(self, on_gpu: bool, parts: int, attempt: int) -> int:
         reasoning = sum(
-            role.reasoning_tokens * (2 if role.like == "verifier" else 1)
-            for role in self.role_set.roles
+            role.reasoning_tokens * (2 if role.planted else 1) for role in self.role_set.roles
         )
         tokens = self.questions / parts * (TOKENS_A_QUESTION + DECODING_SLOWDOWN * reasoning)
         seconds = 2 * self.shape.parameters * tokens / (GPU_SPEED if on_gpu else CPU_SPEED)

@@ -1,17 +1,15 @@
 """One study: a model, a dataset and a variant, and where its files lie."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from roleprobe.hashing import digest
 from roleprobe.models.describe import Shape
 from roleprobe.models.settings import Checkpoint, Model
-from roleprobe.planning.code import code_hash
+from roleprobe.planning.as_read import PlannedDataset
+from roleprobe.planning.passes import Setup
 from roleprobe.planning.resources import Needs
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.settings import RoleSet
-from roleprobe.questions.settings import Dataset
+from roleprobe.prompts.settings import Prompts, RoleSet
 
 DEFAULT_VARIANT = "default"
 
@@ -29,23 +27,18 @@ class PlannedModel:
 
 
 @dataclass(frozen=True)
-class PlannedDataset:
-    settings: Dataset
-    signature: str
-    size: int
-    """Roughly, where all questions are used."""
-
-
-@dataclass(frozen=True)
 class Study:
     dataset: PlannedDataset
     model: PlannedModel
     variant: str
+    prompts: Prompts
     role_set: RoleSet
     readout: str
     probe: Probing
     prompting: str
     """The first variant with these prompts. Variants that share it share their forward passes."""
+    setup: Setup
+    """That of those passes, which may run more roles than this study has."""
 
     @property
     def path(self) -> str:
@@ -70,20 +63,11 @@ class Study:
             "depth": self.model.shape.depth,
         }
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Changes with anything that can change the answers or activations."""
-        return digest(
-            [part.model_dump_json() for part in (self.dataset.settings, self.model.checkpoint)],
-            [self.role_set.model_dump_json(), self.dataset.signature, self.model.stamp],
-            [code_hash("questions.jobs"), code_hash("extraction.jobs")],
-        )
-
     @property
     def exports(self) -> Path:
         names = (self.dataset.settings.name, self.model.settings.name, self.prompting)
-        return Path("work/extracted", *names, self.fingerprint)
+        return Path("work/extracted", *names)
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.model.settings, self.model.shape, self.role_set, self.dataset.size)
+        return Needs(self.model.settings, self.model.shape, self.setup.role_set, self.dataset.size)

@@ -1,0 +1,1 @@
+"""`roleprobe run`: the workflow, with output that a person can read."""

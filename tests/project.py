@@ -120,7 +120,11 @@ class Project:
         clean = Project(self.folder.with_name("clean"), root=self.root)
         shutil.rmtree(clean.folder, ignore_errors=True)
         clean.folder.mkdir()
-        for path in [self.folder / "study.yaml", *self.folder.glob("*.jsonl"), *self.folder.glob("*.py")]:
+        for path in [
+            self.folder / "study.yaml",
+            *self.folder.glob("*.jsonl"),
+            *self.folder.glob("*.py"),
+        ]:
             shutil.copy(path, clean.folder)
         clean.run(*targets)
         assert_same_results(self.folder / "results", clean.folder / "results")

@@ -1,6 +1,7 @@
 """CSV and TSV."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +15,6 @@ from roleprobe.questions.settings import Source
 
 SEPARATORS = ",;\t|"
 EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=\r?\n)', re.IGNORECASE)
-TEXT_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def read_delimited(text: str, name: str, source: Source, usual_separator: str) -> Table:
@@ -82,10 +82,8 @@ def _split(text: str, name: str, separator: str) -> list[Line]:
 
 def _lines(text: str, separator: str, strict: bool) -> Iterator[Line]:
     """Rows that are not blank, numbered as a spreadsheet shows them."""
-    pieces = (match[0] for match in TEXT_LINE.finditer(text))
-    reader = csv.reader(
-        pieces, delimiter=separator, skipinitialspace=separator != " ", strict=strict
-    )
+    file = io.StringIO(text, newline="")
+    reader = csv.reader(file, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
     for number, cells in enumerate(reader, 1):
         if any(map(str.strip, cells)):
             yield Line(number, cells)

@@ -17,6 +17,8 @@ class Repository:
     files: dict[str, bytes]
     commit: str = "a" * 40
     gated: bool = False
+    failure: tuple[str, int, str] | None = None
+    """The call that fails, with its status and message."""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -28,6 +30,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(404, {"X-Error-Code": "RepoNotFound"})
         if revision not in (None, "main", repository.commit):
             return self.reply(404, {"X-Error-Code": "RevisionNotFound"})
+        if repository.failure and repository.failure[0] in (call, "any"):
+            return self.reply(repository.failure[1], {"X-Error-Message": repository.failure[2]})
         if call == "tree":
             listing = [
                 {"type": "file", "path": path, "size": len(data), "oid": blob_id(data)}

@@ -79,7 +79,7 @@ def parquet(rows):
     return file.getvalue()
 
 
-def workbook(number_formats=None, **sheets):
+def workbook(number_formats=None, merged=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, cells in sheets.items():
@@ -88,6 +88,8 @@ def workbook(number_formats=None, **sheets):
             sheet.append([str(c) if isinstance(c, list | dict) else c for c in row])
         for coordinate, number_format in (number_formats or {}).items():
             sheet[coordinate].number_format = number_format
+        for cells in merged:
+            sheet.merge_cells(cells)
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()

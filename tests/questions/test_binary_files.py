@@ -37,6 +37,27 @@ def test_a_computed_formula_reads_as_its_result(read, caplog):
     assert "the first in B2" in caplog.text
 
 
+def test_merged_cells_hold_their_value_in_every_row(read):
+    cells = [
+        ["Spring exam"],
+        ["Subject", "Question", "Options", None, "Answer"],
+        [None, None, "A", "B", None],
+        ["art", "One?", "x", "y", "B"],
+        [None, "Two?", "x", "y", None],
+        ["law", "Three?", "x", "y", "A"],
+        [None] * 5,
+        [None, "Four?", "x", "y", "A"],
+    ]
+    merged = ["A1:E1", "A2:A3", "B2:B3", "C2:D2", "E2:E3", "A4:A5", "E4:E5", "A6:A7", "B6:B7"]
+    loaded = read(workbook(merged=merged, Quiz=cells), "q.xlsx")
+    assert [(q.subject, q.text, q.answer) for q in loaded] == [
+        ("art", "One?", 1),
+        ("art", "Two?", 1),
+        ("law", "Three?", 0),
+        ("", "Four?", 0),
+    ]
+
+
 def test_the_sheet_with_questions_is_found(read):
     assert brief(read(workbook(Notes=[["Read me"]], Quiz=GRID), "q.xlsx")) == QUIZ
 

@@ -10,7 +10,8 @@ from questions.quizzes import QUIZ, brief, json_lines, parquet, records
 from roleprobe.errors import UserError
 from roleprobe.questions.builtin import BUILT_IN
 from roleprobe.questions.hub_files import choose_files
-from roleprobe.questions.settings import Source
+from roleprobe.questions.jobs import select_items
+from roleprobe.questions.settings import Dataset, Source
 from roleprobe.questions.sources import load_questions
 
 CARD = b"""---
@@ -115,6 +116,56 @@ def test_a_gated_dataset_says_how_to_get_access(quiz_repository):
     quiz_repository.gated = True
     with pytest.raises(UserError, match=r"gated\. Accept its terms"):
         load_questions(Source(source="someone/quiz", config="short"))
+
+
+@pytest.mark.parametrize("call", ["any", "tree", "resolve"])
+@pytest.mark.parametrize(
+    ("status", "said", "expected"),
+    [
+        (401, "Invalid credentials in Authorization header", "not accept your token"),
+        (401, "Invalid username or password.", "token that is still valid"),
+        (403, "Missing read permission", "forbidden.*Missing read permission"),
+        (429, "Slow down", "rate limit"),
+        (503, "Down", "the hub failed"),
+    ],
+)
+def test_a_refusal_names_its_cause(quiz_repository, monkeypatch, call, status, said, expected):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # The client waits between retries.
+    quiz_repository.failure = call, status, said
+    with pytest.raises(UserError, match=f"HTTP {status}.*{expected}"):
+        load_questions("someone/quiz", config="short")
+
+
+@pytest.mark.parametrize("hidden", [{"label": -1}, {"label": ""}, {"label": None}, {}])
+def test_a_split_without_labels_names_the_others(hub, hidden):
+    row = {"question": "Which has acorns?", "choices": OPTIONS}
+    files = {
+        "test.parquet": parquet([row | hidden] * 2),
+        "validation.parquet": parquet([row | {"label": "B"}]),
+    }
+    hub.repositories["someone/quiz"] = Repository(files)
+    with pytest.raises(UserError, match=r"'test' of someone/quiz has no gold.*of: validation"):
+        load_questions("someone/quiz")
+    assert load_questions("someone/quiz", split="validation")[0].answer == 1
+    assert load_questions("someone/quiz", need_answers=False)[0].answer is None
+
+
+def test_examples_may_come_from_another_split(hub):
+    files = {"test.parquet": parquet(records(QUIZ[:3])), "dev.parquet": parquet(records(QUIZ[3:]))}
+    hub.repositories["someone/quiz"] = Repository(files)
+    dataset = Dataset(name="q", source="someone/quiz", examples={"count": 2, "split": "dev"})
+    items = select_items(dataset)
+    assert brief(item.question for item in items) == QUIZ[:3]
+    assert sorted(brief(items[0].examples)) == sorted(QUIZ[3:])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [("*.csv", ["a.csv"]), ("x/**/*.csv", ["x/b.csv", "x/y/c.csv"]), ("./x/?.csv", ["x/b.csv"])],
+)
+def test_a_card_s_patterns_are_globs(pattern, expected):
+    files = ["a.csv", "x/b.csv", "x/y/c.csv"]
+    assert choose_files(Source(source="a/b"), files, [{"data_files": pattern}]) == expected
 
 
 def test_an_unreachable_hub_says_what_to_do(hub, monkeypatch):

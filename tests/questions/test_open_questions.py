@@ -33,8 +33,8 @@ def test_a_column_of_aliases_adds_forms(read):
     "content",
     [
         "question,first,second,answer\nWhich?,elm,oak,B",
-        "question,answer\nWhich? (A) elm (B) oak,(B)",
-        "question,answer\nWhich? A. elm B. oak,B. oak",
+        "question,answer\nWhich? A elm B oak,(B)",
+        "question,answer\nIs it elm or oak?,B. oak",
         "question,answer\nWhich? 1) elm 2) oak,2",
         "question,first,second,answer\nWhich?,elm,oak,1",
         "question,first,second,answer\nWhich?,elm,oak,oak",

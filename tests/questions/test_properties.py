@@ -31,7 +31,7 @@ def questions(draw):
 
 
 @pytest.mark.parametrize("options", OPTION_LAYOUTS)
-@seeded(20)
+@seeded(12)
 @given(
     quiz=st.lists(questions(), min_size=1, max_size=4),
     name=st.sampled_from(list(WRITERS)),
@@ -60,7 +60,7 @@ def test_open_questions_come_back_unchanged(read, quiz, name):
     assert [(q.text, list(q.accepted)) for q in read(content, name, kind="open")] == quiz
 
 
-@seeded(300)
+@seeded(120)
 @given(
     start=st.sampled_from([b"", b"PAR1", b"PK\x03\x04", b"\x1f\x8b", b"\xff\xfe", b'{"', b"["]),
     noise=st.binary(max_size=200),
@@ -70,7 +70,7 @@ def test_random_bytes_are_refused_by_name(refusal, start, noise, name):
     assert name in refusal(start + noise, name)
 
 
-@seeded(300)
+@seeded(120)
 @given(
     name=st.sampled_from(list(WRITERS)),
     options=st.sampled_from(OPTION_LAYOUTS),

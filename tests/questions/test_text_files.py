@@ -39,6 +39,8 @@ JSON_SHAPES = {
     },
     "lists by column": json.dumps(FRAME.to_dict("list")),
     "wrapped": json.dumps({"version": 2, "questions": ROWS}),
+    "wrapped alone": json.dumps({"questions": ROWS}),
+    "wrapped with an instruction": json.dumps({"instruction": "Choose one.", "data": ROWS}),
     "lines": json_lines(ROWS),
     "lines with commas": "// a quiz\n" + json_lines(ROWS).replace("}\n", "},\n\n"),
     "stem": json_lines(
@@ -100,10 +102,22 @@ def test_other_scripts_are_detected_given_enough_text(read, encoding, text):
 @pytest.mark.parametrize(
     ("encoding", "city"), [("cp1250", "Łódź"), ("cp1251", "Омск"), ("mac_roman", "Zürich")]
 )
-def test_an_unclear_encoding_asks_for_the_key(read, refusal, encoding, city):
+def test_a_guessed_encoding_shows_its_result_and_the_key(read, caplog, encoding, city):
     content = f"question,A,B,answer\nWhich is larger?,{city},Ely,A\n".encode(encoding)
-    assert "`encoding`" in refusal(content)
     assert read(content, encoding=encoding)[0].choices[0] == city
+    assert not caplog.text
+    assert read(content)[0].choices[0] in caplog.text
+    assert "`encoding`" in caplog.text
+
+
+def test_the_whole_file_decides_its_encoding(read):
+    rows = f"{'x' * 100_000},a,b,A\n" * 3 + "Où est le café?,a,b,A\n"
+    for encoding in ("cp1252", "utf-8"):
+        assert read(f"question,A,B,answer\n{rows}".encode(encoding))[-1].text == "Où est le café?"
+
+
+def test_a_wrong_encoding_key_names_the_line(refusal):
+    assert "line 3 is not valid utf-8" in refusal(CSV.encode("cp1252"), encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +127,6 @@ def test_an_unclear_encoding_asks_for_the_key(read, refusal, encoding, city):
         ("q.csv", "question,A,B,answer\n", "no questions"),
         ("q.csv", "version https://git-lfs.github.com/spec/v1\nsize 9\n", "Git LFS pointer"),
         ("q.csv", "<!DOCTYPE html><p>Sign in", "web page"),
-        ("q.csv", CSV.encode() + "Où?,a,b,c,d,A\n".encode("cp1252"), "line 8 is not valid utf-8"),
         ("q.csv", CSV + "Red, or blue?,a,b,c,d,A\n", "row 7 has 7 cells"),
         ("q.csv", CSV + '"Which of', "row 7: a quoted cell"),
         ("q.csv", CSV + "Which?,a,b", "row 7: the file breaks off"),

@@ -44,7 +44,7 @@ def add_source_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("how to read SOURCE (the keys of a dataset in the config)")
     for key in FLAGGED_KEYS:
         field, flag = Source.model_fields[key], f"--{key.replace('_', '-')}"
-        if field.annotation == bool | None:
+        if field.annotation in (bool, bool | None):
             group.add_argument(flag, action=BooleanOptionalAction, help=field.description)
         else:
             choices = (
@@ -75,12 +75,14 @@ def source_from(args: Namespace) -> Source:
 
 
 def _json_line(question: Question) -> str:
-    record = {
+    record: dict[str, object] = {
         "question": question.text,
         "choices": question.choices,
         "answer": question.answer if question.choices else question.accepted,
         "subject": question.subject,
     }
+    if question.response is not None:
+        record |= {"response": question.response, "correct": question.correct}
     line = json.dumps(record, ensure_ascii=False)
     # JSON allows these three unescaped, but many programs split lines at them.
     return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})

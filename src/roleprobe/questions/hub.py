@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from roleprobe.errors import UserError
 from roleprobe.hashing import digest
 from roleprobe.questions.formats.files import read_table
+from roleprobe.questions.layout.columns import Unlabelled
 from roleprobe.questions.layout.rows import questions_in
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Source
@@ -19,10 +21,21 @@ class HubDataset:
         from roleprobe.questions.hub_download import download
 
         source = self._completed(source)
+        files, split, other_splits = download(source, use_card=self.preset is None)
         questions = []
-        for file, path in download(source, use_card=self.preset is None).items():
+        for file, path in files.items():
             table = read_table(path, f"{source.source}/{file}", source)
-            questions += questions_in(table, source, need_answers=need_answers, default_subject="")
+            try:
+                questions += questions_in(
+                    table, source, need_answers=need_answers, default_subject=""
+                )
+            except Unlabelled as error:
+                if not other_splits:
+                    raise
+                raise UserError(
+                    f"The split {split!r} of {source.source} has no gold answers. Set `split` to "
+                    f"one that has, of: {', '.join(other_splits[:100])}. ({error})"
+                ) from None
         return questions
 
     def signature(self, source: Source) -> str:

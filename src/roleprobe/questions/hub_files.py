@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+from fsspec.utils import glob_translate
 
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix
@@ -17,6 +18,15 @@ Catalogue = dict[str, dict[str, list[str]]]
 
 
 def choose_files(source: Source, files: list[str], card_configs: Any) -> list[str]:
+    splits = splits_of(source, files, card_configs)
+    return splits[chosen_split(source, splits)]
+
+
+def chosen_split(source: Source, splits: dict[str, list[str]]) -> str:
+    return _pick(source, "split", list(splits), usual="test")
+
+
+def splits_of(source: Source, files: list[str], card_configs: Any) -> dict[str, list[str]]:
     readable = sorted(
         file
         for file in files
@@ -28,8 +38,7 @@ def choose_files(source: Source, files: list[str], card_configs: Any) -> list[st
             f"The dataset {source.source} has no {', '.join(SUFFIXES)} file, and loading scripts "
             "are never run. Try `revision: refs/convert/parquet`, the hub's own conversion."
         )
-    splits = catalogue[_pick(source, "config", list(catalogue), usual="default")]
-    return splits[_pick(source, "split", list(splits), usual="test")]
+    return catalogue[_pick(source, "config", list(catalogue), usual="default")]
 
 
 def _pick(source: Source, key: str, available: list[str], usual: str) -> str:
@@ -57,18 +66,11 @@ def _from_card(configs: Any, files: list[str]) -> Catalogue:
                 catalogue[name] = inside.popitem()[1]
         for entry in _as_list(config.get("data_files")):
             entry = entry if isinstance(entry, dict) else {"split": "train", "path": entry}
-            patterns = [
-                f"{folder}{path}".removeprefix("./") for path in _as_list(entry.get("path"))
-            ]
-            if found := [file for file in files if any(_matches(file, p) for p in patterns)]:
+            paths = (f"{folder}{path}".removeprefix("./") for path in _as_list(entry.get("path")))
+            patterns = [glob_translate(path) for path in paths]
+            if found := [file for file in files if any(re.match(p, file) for p in patterns)]:
                 catalogue[name].setdefault(str(entry.get("split")), []).extend(found)
     return dict(catalogue)
-
-
-def _matches(file: str, pattern: str) -> bool:
-    if "**" in pattern:
-        return fnmatchcase(file, pattern.replace("**/", "*"))
-    return file.count("/") == pattern.count("/") and fnmatchcase(file, pattern)
 
 
 def _from_paths(files: list[str]) -> Catalogue:

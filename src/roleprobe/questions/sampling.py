@@ -8,13 +8,14 @@ from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Dataset
 
 
-def take_sample(questions: Sequence[Question], dataset: Dataset) -> list[Question]:
-    """A smaller sample is always a subset of a larger one."""
+def take_sample(
+    questions: Sequence[Question], dataset: Dataset, *, all_in_order: bool = False
+) -> list[Question]:
+    """A smaller sample is always the start of a larger one. `all_in_order` gives the largest."""
     if dataset.questions == "all":
         return list(questions)
-    if dataset.sample == "first":
-        return list(questions[: dataset.questions])
-    return _stratified_order(questions, dataset.seed)[: dataset.questions]
+    ordered = questions if dataset.sample == "first" else _stratified_order(questions, dataset.seed)
+    return list(ordered if all_in_order else ordered[: dataset.questions])
 
 
 def _stratified_order(questions: Sequence[Question], seed: int) -> list[Question]:

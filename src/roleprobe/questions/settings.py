@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from roleprobe.settings import Name, Settings
 
 
 class Columns(Settings):
-    """Which column holds what, where the names are not recognised."""
+    """Which column holds what, where the names are not recognised. `a.b` is a nested field."""
 
     question: str | tuple[str, ...] | None = Field(
         default=None,
@@ -20,6 +20,13 @@ class Columns(Settings):
     )
     answer: str | None = Field(default=None, description="The column of the gold answer.")
     subject: str | None = Field(default=None, description="The column of the subject.")
+    response: str | None = Field(
+        default=None,
+        description="The column of answers that the model already gave, read in place of new ones.",
+    )
+    correct: str | None = Field(
+        default=None, description="The column of your own grades of those answers."
+    )
 
 
 class Source(Settings):
@@ -30,7 +37,7 @@ class Source(Settings):
     split: str | None = Field(default=None, description="A hub dataset's split.")
     revision: str | None = Field(default=None, description="A hub dataset's commit, branch or tag.")
     columns: Columns = Field(default=Columns(), description="Column names that are not recognised.")
-    kind: Literal["auto", "multiple_choice", "open"] = Field(
+    kind: Literal["auto", "multiple_choice", "open", "true_false"] = Field(
         default="auto",
         description="Whether the questions have options, where the file leaves it open.",
     )
@@ -53,8 +60,28 @@ class Source(Settings):
         description="Whether the first row names the columns. If not, they are 1, 2, ...",
     )
     sheet: str | None = Field(default=None, description="The name of a workbook's sheet.")
+    bad_rows: Literal["stop", "skip"] = Field(
+        default="stop", description="Stop at a bad row, or leave such rows out and list them."
+    )
+    rotate_options: bool = Field(
+        default=False, description="Rotate each question's options, to balance the gold letter."
+    )
     seed: int = Field(
-        default=42, description="Seeds the sample, the distractors and the built-in facts."
+        default=42,
+        description="Seeds the sample, distractors, examples, order of options and built-in facts.",
+    )
+
+
+class Examples(Settings):
+    """Solved questions that are shown before each tested one."""
+
+    count: PositiveInt = Field(description="How many.")
+    source: str | None = Field(
+        default=None, description="Where they come from. Unset: the dataset's own source."
+    )
+    split: str | None = Field(default=None, description="A hub dataset's split, such as `dev`.")
+    per_subject: bool = Field(
+        default=False, description="Show each question examples of its own subject."
     )
 
 
@@ -70,3 +97,24 @@ class Dataset(Source):
         pattern=r"^.+:[A-Za-z_]\w*$",
         description="Your own grader of open answers: `file.py:function` or `module:function`.",
     )
+    examples: NonNegativeInt | Examples = Field(
+        default=0, description="How many few-shot examples to show. They are never tested."
+    )
+
+    @property
+    def wanted_examples(self) -> Examples | None:
+        if isinstance(self.examples, int):
+            return Examples(count=self.examples) if self.examples else None
+        return self.examples
+
+    @property
+    def examples_source(self) -> Source | None:
+        """None unless the examples have a source of their own, which is read by the same keys."""
+        wanted = self.wanted_examples
+        if wanted is None or not (wanted.source or wanted.split):
+            return None
+        keys = self.model_dump(include=set(Source.model_fields))
+        keys["columns"] |= {"response": None, "correct": None}
+        if wanted.source not in (None, self.source):
+            keys |= {"source": wanted.source, "config": None, "split": None, "revision": None}
+        return Source.model_validate(keys | {"split": wanted.split or keys["split"]})

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from roleprobe.errors import UserError
+from roleprobe.hashing import digest
 from roleprobe.questions.builtin import BUILT_IN
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix
 from roleprobe.questions.hub import HubDataset
 from roleprobe.questions.local import LocalFiles
 from roleprobe.questions.locations import HUB_KEYS, Location
+from roleprobe.questions.option_order import rotated
 from roleprobe.questions.question import Question
 from roleprobe.questions.repeats import report_repeats
 from roleprobe.questions.sampling import take_sample
@@ -33,9 +36,28 @@ def load_questions(
     `source` is a path, a built-in name or a hub id. `keys` are those of a dataset in the config,
     such as `columns={"answer": "gold"}`. With `questions=N`, the sample that a study would use.
     """
-    if keys or not isinstance(source, Source):
-        dataset = _dataset(source, keys)
-        return take_sample(load_questions(dataset, need_answers=need_answers), dataset)
+    if isinstance(source, Source) and not keys:
+        return arranged(read_questions(source, need_answers), source)
+    dataset = _dataset(source, keys)
+    return arranged(take_sample(read_questions(dataset, need_answers), dataset), dataset)
+
+
+def arranged(questions: Sequence[Question], source: Source) -> list[Question]:
+    return rotated(questions, source.seed) if source.rotate_options else list(questions)
+
+
+def read_questions(source: Source, need_answers: bool = True) -> list[Question]:
+    """With their options as the source has them."""
+    if source.columns.correct and not source.columns.response:
+        raise UserError(
+            "`columns.correct` grades the answers that the model gave then, and a new answer may "
+            "differ. Name those answers in `columns.response`."
+        )
+    if source.columns.response and source.rotate_options:
+        raise UserError(
+            "The answers in `columns.response` were given to the options in their own order. "
+            "Remove `rotate_options`."
+        )
     name = source.source
     if name in BUILT_IN and Path(name).exists():
         log.warning(
@@ -46,7 +68,7 @@ def load_questions(
     if len(kinds) > 1:
         raise UserError(
             f"{kinds[True].origin} has options, and {kinds[False].origin} has none. "
-            "Keep multiple-choice and open questions in separate sources."
+            "Keep multiple-choice and open questions in separate sources, or set `kind`."
         )
     report_repeats(questions)
     return questions
@@ -54,7 +76,9 @@ def load_questions(
 
 def source_signature(source: Source) -> str:
     """Changes when the source's content does. Cheap and offline."""
-    return _locate(source).signature(source)
+    signature = _locate(source).signature(source)
+    examples = source.examples_source if isinstance(source, Dataset) else None
+    return digest(signature, source_signature(examples)) if examples else signature
 
 
 def estimated_rows(source: Source) -> int:
@@ -63,6 +87,8 @@ def estimated_rows(source: Source) -> int:
 
 
 def _dataset(source: Source | str | os.PathLike[str], keys: dict[str, Any]) -> Dataset:
+    for key in {"examples", "grader"}.intersection(keys):
+        raise UserError(f"`{key}` is no way to read questions. Give it to `roleprobe.extract`.")
     if isinstance(source, Source):
         given = source.model_dump(include=set(Source.model_fields), exclude_defaults=True)
     else:

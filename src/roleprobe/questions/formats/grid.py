@@ -67,12 +67,20 @@ def find_header(lines: list[Line], source: Source) -> int | None:
             known = sum(key in all_names or names.option_slot(key) is not None for key in keys)
             if known > most_known:
                 best, most_known = index, known
-        if most_known > 1 or (best is not None and index > best + 10):
+        if (most_known > 1 and not _header_goes_on(lines, index, question_names)) or (
+            best is not None and index > best + 10
+        ):
             break
     # Below a header that is not recognised, a cell may just happen to read "input" or "text".
     if most_known == 1 and best and len(_filled(lines[0])) >= len(_filled(lines[best])) > 1:
         return None
     return best
+
+
+def _header_goes_on(lines: list[Line], index: int, question_names: set[str]) -> bool:
+    """In a header of two rows, the question's title is merged over both."""
+    pairs = zip(*(line.cells for line in lines[index : index + 2]), strict=False)
+    return any(p[1:] == p[:1] and names.key(_text(p[0])[:200]) in question_names for p in pairs)
 
 
 def _headerless_start(lines: list[Line]) -> int | None:

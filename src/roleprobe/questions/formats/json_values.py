@@ -8,8 +8,8 @@ from typing import Any
 from roleprobe.errors import UserError
 from roleprobe.questions import limits
 from roleprobe.questions.formats.grid import Line, table_from_grid
+from roleprobe.questions.formats.json_shapes import records_in
 from roleprobe.questions.formats.table import Row, Table, bounded_rows, check_width
-from roleprobe.questions.layout import names
 from roleprobe.questions.settings import Source
 
 BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*)*+")
@@ -18,7 +18,7 @@ BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*)*+")
 def read_json(text: str, name: str, source: Source) -> Table:
     values = bounded_rows(_values(text, name), name)
     unit = "line"
-    if len(values) == 1 and (records := _records_in(values[0][1], name, source)) is not None:
+    if len(values) == 1 and (records := records_in(values[0][1], name, source)) is not None:
         unit, values = "record", bounded_rows(enumerate(records, 1), name)
     if values and all(isinstance(value, list) for _, value in values):
         return table_from_grid([Line(*pair) for pair in values], name, source, may_overflow=False)
@@ -31,9 +31,6 @@ def read_json(text: str, name: str, source: Source) -> Table:
                 f"{name}, {unit} {number} is not a JSON object. Write each question as "
                 '{"question": ..., "choices": [...], "answer": ...}.'
             )
-        # ARC's and CommonsenseQA's first releases nest the stem and the choices.
-        if isinstance(record.get("question"), dict):
-            record = {**record.pop("question"), **record}
         columns.update(dict.fromkeys(record))
         check_width(len(columns), name)
         rows.append(Row(number, record))
@@ -102,32 +99,3 @@ def _depth(value: Any) -> int:
         depth += 1
         level = [x for item in level for x in (item.values() if isinstance(item, dict) else item)]
     return depth
-
-
-def _records_in(value: Any, name: str, source: Source) -> list[Any] | None:
-    """The records that a lone value holds, or None if it is itself one."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else None
-    question_names, _ = names.expected(source.columns)
-    questions = next((v for k, v in value.items() if names.key(k) in question_names), None)
-    if isinstance(questions, str) or (isinstance(questions, dict) and "stem" in questions):
-        return None
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return [value["columns"], *value["data"]]
-
-    lists = [k for k, v in value.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
-    parts = list(value.values())
-    if questions and all(isinstance(part, list) for part in parts):
-        if len({len(part) for part in parts}) > 1:
-            raise UserError(f"{name}: its columns differ in length. Export it again.")
-        return [dict(zip(value, cells, strict=True)) for cells in zip(*parts, strict=True)]
-    if all(isinstance(part, dict) for part in parts):
-        if not questions:
-            return parts
-        return [{column: cells.get(i) for column, cells in value.items()} for i in questions]
-    if len(lists) > 1:
-        raise UserError(
-            f"{name} holds several lists of records ({', '.join(lists[:10])}). "
-            "Save the one that you mean as a file of its own."
-        )
-    return value[lists[0]] if lists else None

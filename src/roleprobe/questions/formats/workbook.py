@@ -10,6 +10,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.grid import Line, find_header, table_from_grid
@@ -25,6 +26,7 @@ from roleprobe.questions.settings import Source
 log = logging.getLogger(__name__)
 
 PLAIN_NUMBER_FORMAT = re.compile(r"(#,##)?(0+)(?:\.(0+))?(%?)")
+MERGED = re.compile(r"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 TYPE_AS_TEXT = "Format the column as Text and type the value again"
 
 
@@ -67,6 +69,7 @@ def _read_sheets(data: bytes, name: str, wanted: str | None) -> dict[str, list[L
             rows = bounded_rows(_rows(sheet, name, formulas), name)
             if formulas:
                 _fill_in_results(rows, formulas, data, sheet.title, name)
+            _fill_merged(rows, sheet)
             sheets[sheet.title] = [
                 Line(number, cells)
                 for number, cells in enumerate(rows, 1)
@@ -82,6 +85,23 @@ def _rows(sheet: Any, name: str, formulas: list[tuple[int, int]]) -> Iterator[li
         check_width(width, name)
         formulas += [(row, i) for i, cell in enumerate(cells[:width]) if cell.data_type == "f"]
         yield [_shown(cell) for cell in cells[:width]]
+
+
+def _fill_merged(rows: list[list[Any]], sheet: Any) -> None:
+    """A merged cell holds its value in each of its rows that has something of its own."""
+    # A read-only sheet does not list them, and a whole one makes an object of every merged cell.
+    with sheet._get_source() as source:
+        ranges = sorted(
+            map(range_boundaries, MERGED.findall(source.read().decode(errors="replace")))
+        )
+    filled_to = (0, 0)
+    for column, top, _, bottom in ranges:
+        if top > len(rows) or column > len(rows[top - 1]) or (column, top) <= filled_to:
+            continue
+        filled_to = column, bottom
+        for cells in filter(any, rows[top:bottom]):
+            cells += [""] * (column - len(cells))
+            cells[column - 1] = rows[top - 1][column - 1]
 
 
 def _fill_in_results(

@@ -1,69 +1,75 @@
 """What an answer column means. One reading must fit every row of the file."""
 
-import re
-import unicodedata
-from collections.abc import Callable
-from functools import lru_cache
-from string import ascii_lowercase
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any
 
 from roleprobe.errors import UserError
-from roleprobe.questions.formats.table import Table
-from roleprobe.questions.layout import names
-from roleprobe.questions.layout.cells import quoted
+from roleprobe.questions.layout.cells import quoted, text_of
+from roleprobe.questions.layout.drafts import Drafts
 from roleprobe.questions.layout.options import Options
+from roleprobe.questions.layout.readings import MEANINGS, READINGS, Reading
 from roleprobe.questions.question import LETTERS
 
-MARKED = re.compile(
-    r"(?:(?:the )?(?:correct )?(?:answer|option|choice)(?: is)?[ :_-]*)?"
-    r"[*(\[\"']*(?:(?P<letter>[a-z])|(?P<number>\d\d?)(?:[.,]0+)?(?:e\+?0+)?)[*)\]\"'.:]*"
-)
-LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])\s?[).:-]\s*(.+)", re.DOTALL)
-NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
-
-Reading = Callable[[str, Options], int | None]
+Golds = list[int | None]
 
 
-def gold_positions(
-    table: Table, answers: dict[str, list[str]], options: list[Options], answer_format: str
-) -> list[int | None]:
-    """`answers` has each answer column's cells. A blank cell gives None."""
-    fits = {
-        column: _fitting_readings(table, cells, options, answer_format)
-        for column, cells in answers.items()
-    }
-    first, *others = fits.values()
+class Misfits(Exception):
+    """The indexes of the rows whose answers cannot be read, each with the cause."""
+
+
+def take_gold_options(drafts: Drafts, columns: list[str], answer_format: str) -> str:
+    """Sets each draft's `answer`, which a blank cell leaves None. Returns the reading that fits."""
+    drafts.each(lambda draft: [answer_text(draft.cell(column), column) for column in columns])
+    while True:
+        try:
+            reading, golds = _gold_positions(drafts, columns, answer_format)
+            break
+        except Misfits as misfits:
+            drafts.reject(misfits.args[0])
+    for draft, gold in zip(drafts, golds, strict=True):
+        draft.answer = gold
+    return reading
+
+
+def answer_text(cell: Any, column: str) -> str:
+    if isinstance(cell, list):
+        return ", ".join(text_of(item, column) for item in cell)
+    return text_of(cell, column)
+
+
+def _gold_positions(drafts: Drafts, columns: list[str], answer_format: str) -> tuple[str, Golds]:
+    answers = {c: [answer_text(draft.cell(c), c) for draft in drafts] for c in columns}
+    fits = [_fitting_readings(drafts, cells, answer_format) for cells in answers.values()]
     agreed = {
         name: golds
-        for name, golds in first.items()
-        if all(golds in other.values() for other in others)
+        for name, golds in fits[0].items()
+        if all(golds in other.values() for other in fits[1:])
     }
     if not agreed:
-        columns = [next(iter(fit.values())) for fit in fits.values()]
-        raise UserError(
-            f"{table.place(table.rows[_first_difference(columns)])}: the columns "
-            f"{' and '.join(map(repr, fits))} give different answers. Set `columns.answer`."
+        cause = (
+            f"the columns {' and '.join(map(repr, columns))} give different answers. "
+            "Set `columns.answer`"
         )
-    readings = list(agreed.values())
-    if any(golds != readings[0] for golds in readings):
-        cells = next(iter(answers.values()))
-        raise UserError(
-            f"{table.name}: its answers ({', '.join(cell[:20] for cell in cells[:8])}"
-            f"{', ...' * (len(cells) > 8)}) could {' or '.join(MEANINGS[n] for n in agreed)}. "
-            f"Set `answer_format` to {' or '.join(n.replace('label', 'letter') for n in agreed)}."
-        )
-    return readings[0]
+        pairings = product(*(fit.values() for fit in fits))
+        fewest = min(map(_differences, pairings), key=len)
+        raise Misfits(dict.fromkeys(fewest, cause))
+    first, *others = agreed.values()
+    if any(golds != first for golds in others):
+        raise UserError(_ambiguity(drafts, answers[columns[0]], list(agreed)))
+    return next(iter(agreed.items()))
 
 
-@lru_cache(maxsize=4096)
-def mark(answer: str) -> str:
-    """The letter or number in `b`, `(B)`, `Option B` or `2.0`. Empty if there is none."""
-    match = len(answer) < 50 and MARKED.fullmatch(_loose(answer))
-    return (match["letter"] or match["number"]) if match else ""
+def _ambiguity(drafts: Drafts, cells: list[str], readings: Sequence[str]) -> str:
+    return (
+        f"{drafts.table.name}: its answers ({', '.join(cell[:20] for cell in cells[:8])}"
+        f"{', ...' * (len(cells) > 8)}) could {' or '.join(MEANINGS[n] for n in readings)}. "
+        f"Set `answer_format` to {' or '.join(n.replace('label', 'letter') for n in readings)}."
+    )
 
 
-def _fitting_readings(
-    table: Table, cells: list[str], options: list[Options], answer_format: str
-) -> dict[str, list[int | None]]:
+def _fitting_readings(drafts: Drafts, cells: list[str], answer_format: str) -> dict[str, Golds]:
+    options = [draft.options for draft in drafts]
     allowed = {"auto": READINGS, "letter": ("letter", "label")}.get(answer_format, [answer_format])
     tried = {name: READINGS[name] for name in allowed}
     fitting = {}
@@ -79,95 +85,43 @@ def _fitting_readings(
         # The file's own labels outrank positions.
         return {name: fitting[name] for name in ("label", "text") if name in fitting}
     if not fitting:
-        raise UserError(_misfit_message(table, cells, options, tried))
+        raise Misfits(_misfits(drafts, cells, options, tried))
     return fitting
 
 
-def _misfit_message(
-    table: Table, cells: list[str], options: list[Options], tried: dict[str, Reading]
-) -> str:
+def _misfits(
+    drafts: Drafts, cells: list[str], options: list[Options], tried: dict[str, Reading]
+) -> dict[int, str]:
     misses = {
         name: [i for i, cell in enumerate(cells) if cell and read(cell, options[i]) is None]
         for name, read in tried.items()
     }
     nearest = min(misses, key=lambda name: len(misses[name]))
-    index = misses[nearest][0]
-    texts, labels = options[index]
-    valid = {
+    count = len(misses[nearest])
+    # Leaving out a few rows must not be what decides between counting from 0 and from 1.
+    close = [n for n in ("index0", "index1", "text") if n in misses and len(misses[n]) <= 3 * count]
+    rivals = [name for name in close if len(misses[name]) <= len(cells) / 2]
+    if drafts.skip_bad_rows and nearest in rivals and len(rivals) > 1:
+        raise UserError(_ambiguity(drafts, cells, rivals))
+    more = f" {count - 1} more row(s) do not fit." * (count > 1 and not drafts.skip_bad_rows)
+    return {
+        index: f"the answer {quoted(cells[index])} is not one of "
+        f"{', '.join(_valid(options[index], nearest))}.{more} Write every answer in one way, with "
+        "one right option, or check `columns.answer` and `answer_format`"
+        for index in misses[nearest]
+    }
+
+
+def _valid(options: Options, reading: str) -> Iterable[str]:
+    texts, labels = options
+    return {
         "letter": LETTERS[: len(texts)],
         "index0": map(str, range(len(texts))),
         "index1": map(str, range(1, len(texts) + 1)),
         "text": map(quoted, texts),
         "label": map(str.upper, labels),
-    }[nearest]
-    more = f" {len(misses[nearest]) - 1} more row(s) do not fit." * (len(misses[nearest]) > 1)
-    return (
-        f"{table.place(table.rows[index])}: the answer {quoted(cells[index])} is not one of "
-        f"{', '.join(valid)}.{more} Write every answer in one way, with one right option, "
-        "or check `columns.answer` and `answer_format`."
-    )
+    }[reading]
 
 
-def _by_label(answer: str, options: Options) -> int | None:
-    if options.labels:
-        label = mark(answer) if mark(answer) in options.labels else names.key(answer)
-        if label in options.labels and not answer.startswith("-"):
-            return options.labels.index(label)
-    return None
-
-
-def _by_letter(answer: str, options: Options) -> int | None:
-    letter, text = mark(answer), None
-    if not letter and (both := LETTER_AND_TEXT.fullmatch(answer)):
-        letter, text = both[1].lower(), both[2]
-    if letter in options.labels:
-        position = options.labels.index(letter)
-    elif letter.isalpha() and set(options.labels).isdisjoint(ascii_lowercase[: len(options.texts)]):
-        position = ord(letter) - ord("a")
-    else:
-        return None
-    if position >= len(options.texts):
-        return None
-    spelled = _loose(options.texts[position]) if text else ""
-    return position if text is None or spelled in (_loose(text), _loose(answer)) else None
-
-
-def _by_index(first: int) -> Reading:
-    def read(answer: str, options: Options) -> int | None:
-        position = int(mark(answer)) - first if mark(answer).isdecimal() else -1
-        return position if 0 <= position < len(options.texts) else None
-
-    return read
-
-
-def _by_text(answer: str, options: Options) -> int | None:
-    if answer in options.texts:
-        return options.texts.index(answer)
-    close = {text for text in options.texts if _loose(text) == _loose(answer)}
-    if not close and NUMBER.fullmatch(answer):
-        close = {t for t in options.texts if NUMBER.fullmatch(t) and float(t) == float(answer)}
-    return options.texts.index(close.pop()) if len(close) == 1 else None
-
-
-def _loose(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _first_difference(columns: list[list[int | None]]) -> int:
-    return next(i for i, golds in enumerate(zip(*columns, strict=True)) if len(set(golds)) > 1)
-
-
-READINGS: dict[str, Reading] = {
-    "letter": _by_letter,
-    "index0": _by_index(0),
-    "index1": _by_index(1),
-    "text": _by_text,
-    "label": _by_label,
-}
-MEANINGS = {
-    "letter": "be letters",
-    "index0": "count from 0",
-    "index1": "count from 1",
-    "text": "be the options' text",
-    "label": "be the options' labels",
-}
+def _differences(columns: tuple[Golds, ...]) -> list[int]:
+    return [i for i, golds in enumerate(zip(*columns, strict=True)) if len(set(golds)) > 1]

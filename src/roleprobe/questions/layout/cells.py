@@ -7,6 +7,8 @@ from typing import Any
 
 from roleprobe.questions.formats.table import Unreadable
 
+WITHHELD = "<unk>"
+
 
 class CellError(Exception):
     """What is wrong with a cell, and the cure. The caller adds the file and the row."""

@@ -1,16 +1,26 @@
 """Decide which column holds what."""
 
 import logging
-from collections import defaultdict
 from dataclasses import dataclass
-from string import ascii_lowercase
+from typing import Any
 
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.table import Table
 from roleprobe.questions.layout import names
-from roleprobe.questions.settings import Source
+from roleprobe.questions.layout.cells import WITHHELD, is_blank
+from roleprobe.questions.layout.nested import nested_names
+from roleprobe.questions.layout.option_columns import (
+    beside_the_answer,
+    holds_scores,
+    option_columns,
+)
+from roleprobe.questions.settings import Columns, Source
 
 log = logging.getLogger(__name__)
+
+
+class Unlabelled(UserError):
+    """No row of a file has a gold answer."""
 
 
 @dataclass(frozen=True)
@@ -18,115 +28,120 @@ class Layout:
     question: list[str]
     options: list[str]
     """Starts with the answer's column where the others hold only wrong options."""
+    scored: bool
+    """Whether the one column of options says, by their scores, which is right."""
     answers: list[str]
     """Several must agree."""
     aliases: list[str]
-    subject: str | None
     unused: list[str]
+    subject: str | None
+    response: str | None
+    correct: str | None
 
 
 def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
-    mapping = source.columns
-    question, options, answers, subject = (
-        [_mapped(table, name, role) for name in names.as_list(getattr(mapping, role))]
-        for role in ("question", "choices", "answer", "subject")
-    )
-    free = [c for c in table.columns if c not in {*question, *options, *answers, *subject}]
+    given = [
+        [_mapped(table, name, role) for name in names.as_list(getattr(source.columns, role))]
+        for role in Columns.model_fields
+    ]
+    question, options, answers, subject, response, correct = given
+    free = [column for column in table.columns if not any(column in role for role in given)]
+    full = {column for column in table.columns if _is_full(table, column)}
+
+    def best(tiers: tuple[set[str], ...]) -> list[str]:
+        """An empty column never wins over a full one."""
+        return names.best_tier([c for c in free if c in full], tiers) or names.best_tier(
+            free, tiers
+        )
+
+    wants_options = source.kind in ("auto", "multiple_choice")
     if table.has_header:
-        question = question or _only(_best_tier(free, names.QUESTION), table, "question")
+        question = question or _only(best(names.QUESTION), table, "question")
         free = [column for column in free if column not in question]
         if not question:
-            raise UserError(
-                _missing(table, "question", " For a file with no header, set `header`.")
-            )
-        if not options and source.kind != "open":
-            options = _option_columns(free, table)
+            raise UserError(missing(table, "question", " For a file with no header, set `header`."))
+        if not options and wants_options:
+            scored = [c for c in (*answers, *best(names.SCORED_OPTIONS)) if holds_scores(table, c)]
+            options = option_columns(free, full, table) or scored[:1]
         free = [column for column in free if column not in options]
-        answers = answers or _best_tier(free, names.ANSWER)
-        subject = subject or _best_tier(free, names.SUBJECT)[:1]
+        answers = answers or best(names.ANSWER)
+        subject = subject or best(names.SUBJECT)[:1]
     else:
         question, free = (question, free) if question else (free[:1], free[1:])
         answers, free = (answers, free) if answers else (free[-1:], free[:-1])
         options = options or free
 
-    if source.kind == "open":
+    if not wants_options or full.isdisjoint(options):
         options = []
-    elif not options and answers:
-        options = _answer_and_distractors(free, answers) or _listed_answers(free, answers)
+    if wants_options and not options and answers:
+        options = beside_the_answer([c for c in free if c in full], answers)
+    is_scored = len(options) == 1 and holds_scores(table, options[0])
+    if is_scored and source.columns.answer and answers != options:
+        is_scored = False
+    elif is_scored and answers != options and not full.isdisjoint(answers):
+        is_scored = bool(names.best_tier([options[0].rpartition(".")[2]], names.SCORED_OPTIONS))
     if not question:
-        raise UserError(_missing(table, "question"))
-    if not answers and need_answers:
-        raise UserError(_missing(table, "answer"))
-    if not options and source.kind == "multiple_choice":
-        raise UserError(_missing(table, "choices"))
+        raise UserError(missing(table, "question"))
+    if is_scored:
+        answers = []
+    elif _are_withheld(table, [c for c in answers if c in full], options):
+        if need_answers:
+            raise Unlabelled(_no_answers(table, answers))
+        options, answers = [c for c in options if c not in answers], []
+    elif not options and not source.columns.answer:
+        _warn_of_passed_over(table, names.best_tier(free, names.ANSWER), answers)
 
-    aliases = [column for column in free if names.key(column) in names.ALIASES]
-    used = {*question, *options, *answers, *aliases, *subject}
+    aliases = [c for c in free if names.key(c) in names.ALIASES and c not in answers]
+    used = {*question, *options, *answers, *aliases, *subject, *response, *correct}
     for column in used:
         if table.columns.count(column) > 1:
             raise UserError(f"{table.name} has two columns named {column!r}. Rename one.")
     unused = [column for column in table.columns if column not in used]
-    layout = Layout(question, options, answers, aliases, subject[0] if subject else None, unused)
-    _warn_of_unused(layout, table, source)
-    return layout
+    singles = (role[0] if role else None for role in (subject, response, correct))
+    return Layout(question, options, is_scored, answers, aliases, unused, *singles)
 
 
-def _warn_of_unused(layout: Layout, table: Table, source: Source) -> None:
-    for column in layout.unused:
-        key = names.key(column)
-        if key in names.CONTEXT and not source.columns.question:
-            cure = f"set `columns: {{question: [{column}, {layout.question[0]}]}}`"
-        elif layout.options and names.OPTION_WORD.search(key) and not source.columns.choices:
-            cure = "list it with the other options in `columns.choices`"
-        else:
-            continue
-        log.warning("%s: the column %r is not used. To show it, %s.", table.name, column, cure)
+def missing(table: Table, role: str, hint: str = "") -> str:
+    return (
+        f"{table.name} has no {role} column. Its columns are: {_found(table)}. "
+        f"Add one, or name it in `columns.{role}`.{hint}"
+    )
 
 
-def _option_columns(free: list[str], table: Table) -> list[str]:
-    keys = set(map(names.key, free))
-    # `options` is a plural, unless it is the `Option S` that follows `Option R`.
-    plurals = {key for key in keys if key[1:].endswith("s") and f"{key[:-1]}r" not in keys}
-    listed = _best_tier([c for c in free if names.key(c) in plurals], names.OPTIONS)
-    families: dict[tuple[str, bool], list[tuple[int, str]]] = defaultdict(list)
-    for column in free:
-        slot = names.option_slot(names.key(column))
-        if slot and names.key(column) not in plurals:
-            prefix, mark = slot
-            position = int(mark) if mark.isdigit() else ascii_lowercase.index(mark)
-            families[prefix, mark.isdigit()].append((position, column))
-
-    series = []
-    for (_, numbered), members in families.items():
-        positions = [position for position, _ in sorted(members)]
-        first = 1 if numbered and positions[0] else 0
-        if len(members) > 1 and positions[0] <= first + 1:
-            series.append((positions, first, [column for _, column in sorted(members)]))
-    if len(series) + len(listed) > 1:
-        _only([*listed, *(", ".join(columns) for _, _, columns in series)], table, "choices")
-    for positions, first, columns in series:
-        if positions != list(range(first, first + len(positions))):
-            raise UserError(
-                f"{table.name}: the option columns {', '.join(columns)} have a gap or a repeat. "
-                "Mend the header, or list the right ones in `columns.choices`."
-            )
-        return columns
-    return listed
+def _is_full(table: Table, column: str) -> bool:
+    cells = (cells.get(column) for _, cells in table.rows)
+    return any(not is_blank(cell) and cell != "[]" for cell in cells)
 
 
-def _answer_and_distractors(free: list[str], answers: list[str]) -> list[str]:
-    distractors = [column for column in free if names.DISTRACTOR.fullmatch(names.key(column))]
-    return [answers[0], *sorted(distractors)] if distractors else []
+def _are_withheld(table: Table, answers: list[str], options: list[str]) -> bool:
+    """A benchmark's hidden labels are empty, `<unk>`, or -1 where a class's number belongs."""
+
+    def is_withheld(cell: Any, column: str, cells: dict[str, Any]) -> bool:
+        if isinstance(cell, dict):
+            return all(is_withheld(part, column, cells) for part in cell.values())
+        if cell in (-1, "-1") and (options or names.key(column) == "label"):
+            return not any("-1" in str(cells.get(option)) for option in options)
+        return is_blank(cell) or cell == WITHHELD
+
+    return all(is_withheld(cells.get(c), c, cells) for c in answers for _, cells in table.rows)
 
 
-def _listed_answers(free: list[str], answers: list[str]) -> list[str]:
-    """Beside a column that names the right one, `answers` holds the options."""
-    return [column for column in free if names.key(column) == "answers" and column not in answers]
+def _no_answers(table: Table, answers: list[str]) -> str:
+    if not answers:
+        return missing(table, "answer")
+    return (
+        f"{table.place(table.rows[0])}: the answer is empty or withheld, as in every row of "
+        f"{answers[0]!r}. Use a file with gold answers, or set `columns.answer`."
+    )
 
 
-def _best_tier(columns: list[str], tiers: tuple[set[str], ...]) -> list[str]:
-    matches = ([column for column in columns if names.key(column) in tier] for tier in tiers)
-    return next(filter(None, matches), [])
+def _warn_of_passed_over(table: Table, usual: list[str], answers: list[str]) -> None:
+    """No options can show that another column holds something else than an open answer."""
+    if usual and answers[0] not in usual:
+        log.warning(
+            "%s: %r is empty, so the answers are read from %r. If not, set `columns.answer`.",
+            *(table.name, usual[0], answers[0]),
+        )
 
 
 def _only(candidates: list[str], table: Table, role: str) -> list[str]:
@@ -149,12 +164,6 @@ def _mapped(table: Table, name: str, role: str) -> str:
     return _only(similar, table, role)[0]
 
 
-def _missing(table: Table, role: str, hint: str = "") -> str:
-    return (
-        f"{table.name} has no {role} column. Its columns are: {_found(table)}. "
-        f"Add one, or name it in `columns.{role}`.{hint}"
-    )
-
-
 def _found(table: Table) -> str:
-    return ", ".join(repr(column[:40]) for column in table.columns[:30]) or "none"
+    columns = [*table.columns, *nested_names(table)]
+    return ", ".join(repr(column[:40]) for column in columns[:30]) or "none"

@@ -1,36 +1,43 @@
 """Keep a multiple-choice file whose options were not recognised from passing as an open one."""
 
 import re
+from itertools import islice
 from typing import Any
 
 from roleprobe.errors import UserError
-from roleprobe.questions.formats.table import Table
 from roleprobe.questions.layout import names
-from roleprobe.questions.layout.answer_key import LETTER_AND_TEXT, mark
 from roleprobe.questions.layout.columns import Layout
+from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.literals import parse_literal
-from roleprobe.questions.question import Question
+from roleprobe.questions.layout.open_answers import is_worked_out
+from roleprobe.questions.layout.readings import LETTER_AND_TEXT, mark
 
 SAMPLE = 500
 NUMBERED_IN_TEXT = re.compile(r"\s\(?1[.)]\s.{1,500}\s\(?2[.)]\s", re.DOTALL)
 
 
-def refuse_hidden_options(table: Table, layout: Layout, questions: list[Question]) -> None:
-    if sign := _sign_of_options(table, layout, questions[:SAMPLE]):
+def refuse_hidden_options(drafts: Drafts, layout: Layout) -> None:
+    if sign := _sign_of_options(layout, list(islice(drafts, SAMPLE))):
         raise UserError(
-            f"{table.name}: no options were recognised, but {sign}. Name their column(s) in "
-            f"`columns.choices` (unused: {', '.join(layout.unused[:30]) or 'none'}), "
-            "or set `kind: open` if these are open questions."
+            f"{drafts.table.name}: no options were recognised, but {sign}. Name their column(s) "
+            f"in `columns.choices` (unused: {', '.join(layout.unused[:30]) or 'none'}), or set "
+            "`kind: open` if these are open questions, or `kind: true_false`."
         )
 
 
-def _sign_of_options(table: Table, layout: Layout, questions: list[Question]) -> str | None:
-    spare = [c for c in layout.unused if not names.IDENTIFIER.fullmatch(names.key(c))]
+def _sign_of_options(layout: Layout, questions: list[Draft]) -> str | None:
+    spare = [
+        column
+        for column in layout.unused
+        if not names.IDENTIFIER.fullmatch(names.key(column))
+        and any(question.cell(column) not in (None, "", [], "[]") for question in questions)
+    ]
     for column in spare:
         if names.OPTION_WORD.search(names.key(column)):
             return f"there is a column {column!r}"
-    spare_cells = [[row.cells.get(column) for column in spare] for row in table.rows[:SAMPLE]]
+    spare_cells = [[question.cell(column) for column in spare] for question in questions]
     answers = [question.accepted[0] for question in questions if question.accepted]
+    answers = answers or [question.response for question in questions if question.response]
     if not answers:
         has_list = any(len(_parts(cell)) > 1 for cell in spare_cells[0])
         return "other columns could hold them" if len(spare) > 1 or has_list else None
@@ -42,6 +49,7 @@ def _sign_of_options(table: Table, layout: Layout, questions: list[Question]) ->
     if lettered > len(answers) / 2:
         return "the answers look like option letters"
     numbered = sum(m.isdecimal() and int(m) <= 10 for m in marks) >= 0.9 * len(answers)
+    numbered &= not any(is_worked_out(questions[0].cell(column)) for column in layout.answers)
     if numbered and (spare or all(NUMBERED_IN_TEXT.search(q.text) for q in questions)):
         return "the answers look like option numbers"
     counts = {len(question.accepted) for question in questions}
@@ -52,6 +60,8 @@ def _sign_of_options(table: Table, layout: Layout, questions: list[Question]) ->
         and names.key(layout.answers[0]) == "answers"
     ):
         return "every row lists equally many answers"
+    if layout.response:
+        return None  # A log repeats the gold answer and the response in many columns.
     repeated = 0
     for question, cells in zip(questions, spare_cells, strict=True):
         parts = [part for cell in cells for part in _parts(cell)]

@@ -36,6 +36,11 @@ def parse_literal(text: str) -> list | dict | None:
     return values[0] if len(values) == 1 and isinstance(values[0], list | dict) else None
 
 
+def unpacked(cell: Any) -> Any:
+    """The list or mapping that a cell holds as text, or else the cell."""
+    return (parse_literal(cell.strip()) or cell) if isinstance(cell, str) else cell
+
+
 def _items(tokens: Iterator[re.Match[str]], depth: int, in_mapping: bool = False) -> list[Any]:
     if depth > limits.MAX_NESTING:
         raise ValueError("nested too deeply")

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 from roleprobe.questions.formats.table import Row, Table
 from roleprobe.questions.layout import names
 from roleprobe.questions.layout.cells import CellError, is_blank, quoted, text_of
+from roleprobe.questions.layout.lettered import split_options, without_letters
 from roleprobe.questions.layout.literals import parse_literal
+from roleprobe.questions.layout.scores import scores_in
 from roleprobe.questions.question import LETTERS
 
 # A comma is left out: options hold one too often.
@@ -18,6 +20,9 @@ class Options(NamedTuple):
     """What the file calls each option, as keys, where it names them."""
 
 
+NO_OPTIONS = Options(())
+
+
 class OptionReader:
     def __init__(self, table: Table, columns: list[str], separator: str | None) -> None:
         self.columns = columns
@@ -25,44 +30,52 @@ class OptionReader:
         # A column named 2 may be the second option or the third.
         self.column_labels = () if any(map(str.isdigit, keys)) else keys
         self.separator = separator or _shared_separator(table, columns[-1])
+        # One row's "A. thaliana, B. subtilis" are names. Letters are the habit of a whole file.
+        sample = table.rows[:: len(table.rows) // 100 + 1]
+        self.lettered = sum(map(self._has_letters, sample)) > len(sample) / 2
 
     def options(self, row: Row) -> Options:
+        options = self._as_written(row)
+        if self.lettered and (texts := without_letters(options.texts)):
+            return Options(texts, options.labels)
+        return options
+
+    def _as_written(self, row: Row) -> Options:
         if len(self.columns) == 1:
-            return _checked(self._listed(row, self.columns[0]))
+            column = self.columns[0]
+            return checked(listed_options(row.cells.get(column), column, self.separator))
         texts = tuple(text_of(row.cells.get(column), column) for column in self.columns)
-        return _checked(Options(texts, self.column_labels))
+        return checked(Options(texts, self.column_labels))
 
-    def with_distractors(self, row: Row, answer_column: str) -> tuple[str, ...]:
-        """The gold option first, then those of the other columns."""
-        others = [column for column in self.columns if column != answer_column]
-        texts = [text_of(row.cells.get(column), column) for column in others[:-1]]
-        last = row.cells.get(others[-1])
-        is_list = isinstance(last, list) or (len(others) == 1 and _is_quoted_list(last))
-        texts += self._listed(row, others[-1]).texts if is_list else [text_of(last, others[-1])]
-        gold = text_of(row.cells.get(answer_column), answer_column)
-        return _checked(Options((gold, *filter(None, texts)))).texts
+    def _has_letters(self, row: Row) -> bool:
+        try:
+            return without_letters(self._as_written(row).texts) is not None
+        except CellError:
+            return False
 
-    def _listed(self, row: Row, column: str) -> Options:
-        cell = row.cells.get(column)
-        if is_blank(cell):
-            return Options(())
-        if isinstance(cell, str):
-            text = cell.strip()
-            cell = parse_literal(text)
-            if cell is None and self.separator:
-                cell = text.split(self.separator)
-            if cell is None:
-                raise CellError(
-                    f"{column!r} holds {quoted(text)}, which is not a list of options. "
-                    'Write it as ["one", "two"], or set `option_separator`'
-                )
-        if isinstance(cell, dict):
-            return _from_mapping(cell, column)
-        if not isinstance(cell, list):
-            raise CellError(f"{column!r} is not a list of options. Mend it, or `columns.choices`")
-        if cell and all(isinstance(item, dict) and "text" in item for item in cell):
-            return _labelled([i["text"] for i in cell], [i.get("label") for i in cell], column)
-        return Options(tuple(text_of(item, column) for item in cell))
+
+def listed_options(cell: Any, column: str, separator: str | None) -> Options:
+    if is_blank(cell):
+        return NO_OPTIONS
+    if isinstance(cell, str):
+        text = text_of(cell, column)
+        cell = parse_literal(text)
+        if cell is None and separator:
+            cell = text.split(separator)
+        if cell is None and (split := split_options(text)) and not split.stem:
+            return Options(split.options, split.labels)
+        if cell is None:
+            raise CellError(
+                f"{column!r} holds {quoted(text)}, which is not a list of options. "
+                'Write it as ["one", "two"], or set `option_separator`'
+            )
+    if isinstance(cell, dict):
+        return _from_mapping(cell, column)
+    if not isinstance(cell, list):
+        raise CellError(f"{column!r} is not a list of options. Mend it, or `columns.choices`")
+    if cell and all(isinstance(item, dict) and "text" in item for item in cell):
+        return _labelled([i["text"] for i in cell], [i.get("label") for i in cell], column)
+    return Options(tuple(text_of(item, column) for item in cell))
 
 
 def _from_mapping(cell: dict[str, Any], column: str) -> Options:
@@ -70,6 +83,8 @@ def _from_mapping(cell: dict[str, Any], column: str) -> Options:
         return _labelled(cell["text"], cell.get("label") or [], column)
     slots = {name: names.option_slot(names.key(name)) for name in cell}
     marks = {name: slot[1] for name, slot in slots.items() if slot}
+    if len(marks) < len(cell) and (scores := scores_in(cell)):
+        return Options(tuple(text_of(option, column) for option in scores))
     if len(marks) < len(cell):
         raise CellError(
             f"{column!r} has the keys {quoted(', '.join(cell))}. "
@@ -87,7 +102,7 @@ def _labelled(texts: list[Any], labels: Any, column: str) -> Options:
     return Options(tuple(text_of(text, column) for text in texts), keys)
 
 
-def _checked(options: Options) -> Options:
+def checked(options: Options) -> Options:
     texts = options.texts
     count = len(texts)
     while count and not texts[count - 1]:
@@ -103,10 +118,6 @@ def _checked(options: Options) -> Options:
             "Mend the row, and keep open questions in a file of their own"
         )
     return options if count == len(texts) else Options(texts[:count], options.labels[:count])
-
-
-def _is_quoted_list(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.lstrip().startswith(("['", '["'))
 
 
 def _shared_separator(table: Table, column: str) -> str | None:

@@ -1,27 +1,28 @@
 """Turn a table's rows into questions."""
 
 import unicodedata
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import draw
 from roleprobe.questions import limits
-from roleprobe.questions.formats.table import Row, Table
-from roleprobe.questions.layout.answer_key import gold_positions
-from roleprobe.questions.layout.cells import CellError, is_blank, text_of
-from roleprobe.questions.layout.columns import Layout, find_layout
+from roleprobe.questions.formats.table import Table
+from roleprobe.questions.layout import implied_options, responses
+from roleprobe.questions.layout.answer_key import take_gold_options
+from roleprobe.questions.layout.cells import CellError, is_blank
+from roleprobe.questions.layout.columns import Layout, find_layout, missing
+from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.hidden_options import refuse_hidden_options
 from roleprobe.questions.layout.metadata import kept_columns, metadata_of
-from roleprobe.questions.layout.open_answers import accepted_forms
-from roleprobe.questions.layout.options import OptionReader
+from roleprobe.questions.layout.nested import with_nested_fields
+from roleprobe.questions.layout.open_answers import take_accepted_forms
+from roleprobe.questions.layout.options import OptionReader, Options, checked
+from roleprobe.questions.layout.scores import best_first
+from roleprobe.questions.layout.unused import warn_of_unused
+from roleprobe.questions.layout.wrong_answers import WrongAnswerReader
+from roleprobe.questions.option_order import shuffled, warn_of_named_letters
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Source
-
-T = TypeVar("T")
-Body = tuple[tuple[str, ...], int | None, tuple[str, ...]]
-"""A question's choices, gold position and accepted forms."""
 
 
 def questions_in(
@@ -30,109 +31,104 @@ def questions_in(
     filled = [row for row in table.rows if not all(map(is_blank, row.cells.values()))]
     if not filled:
         raise UserError(f"{table.name} holds no questions. Export it again with its rows.")
-    table = replace(table, rows=filled)
+    table = with_nested_fields(replace(table, rows=filled), source.columns)
+    need_answers = need_answers and not source.columns.correct
     layout = find_layout(table, source, need_answers)
-    is_open = source.kind != "multiple_choice" and all(
-        row.cells.get(column) in (None, [], "[]") for row in filled for column in layout.options
-    )
-    texts = _each_row(table, lambda row: _question_text(row, layout))
-    if is_open:
-        bodies = _each_row(table, lambda row: _open_body(row, layout, source))
-    elif layout.answers and layout.answers[0] in layout.options:
-        bodies = _shuffled_bodies(table, layout, source)
-    else:
-        bodies = _keyed_bodies(table, layout, source)
-    subjects = _each_row(table, lambda row: _subject(row, layout, default_subject))
+    warn_of_unused(table, layout, source.columns)
+
+    drafts = Drafts(table, source.bad_rows == "skip")
+    drafts.each(partial(_take_text, layout=layout, default_subject=default_subject))
+    reading = _take_options_and_answers(drafts, layout, source)
+    if layout.response and reading == "open":
+        drafts.each(partial(responses.take_open_response, column=layout.response))
+    elif layout.response:
+        responses.take_chosen_options(drafts, layout.response, reading)
+    if layout.correct:
+        drafts.each(partial(responses.take_grade, column=layout.correct))
+        responses.warn_of_other_grades(drafts, layout.correct)
+    if reading == "open" and source.kind == "auto":
+        refuse_hidden_options(drafts, layout)
+    drafts.each(partial(_check, need_answers=need_answers))
+    drafts.report_left_out()
 
     others = kept_columns(layout.unused)
     questions = [
-        Question(text, *body, subject, table.place(row), metadata_of(row, others))
-        for row, text, body, subject in zip(filled, texts, bodies, subjects, strict=True)
+        Question(
+            *(d.text, d.options.texts, d.answer, d.accepted, d.subject, table.place(d.row)),
+            *(metadata_of(d.row, others), d.response, d.correct),
+        )
+        for d in drafts
     ]
-    if is_open and source.kind == "auto":
-        refuse_hidden_options(table, layout, questions)
-    for question in questions:
-        if problem := _problem(question, need_answers):
-            raise UserError(f"{question.origin}: {problem}.")
+    if reading == "shuffled":
+        cure = "The options were shuffled, so write out what it means, or give them in order."
+        warn_of_named_letters(questions, cure)
     return questions
 
 
-def _each_row(table: Table, read: Callable[[Row], T]) -> list[T]:
-    results = []
-    for row in table.rows:
-        try:
-            results.append(read(row))
-        except CellError as error:
-            raise UserError(f"{table.place(row)}: {error}.") from None
-    return results
+def _take_text(draft: Draft, layout: Layout, default_subject: str) -> None:
+    draft.text = "\n\n".join(filter(None, map(draft.text_in, layout.question)))
+    subject = draft.text_in(layout.subject) if layout.subject else default_subject
+    draft.subject = unicodedata.normalize("NFC", subject)
+    _check_length(draft)
 
 
-def _question_text(row: Row, layout: Layout) -> str:
-    return "\n\n".join(filter(None, (text_of(row.cells.get(c), c) for c in layout.question)))
+def _take_options_and_answers(drafts: Drafts, layout: Layout, source: Source) -> str | None:
+    """Returns how the gold answers were read: "open", "shuffled", or one of `READINGS`."""
+    if layout.scored or (layout.answers and layout.answers[0] in layout.options):
+        _take_shuffled(drafts, layout, source)
+        return "shuffled"
+    if layout.options:
+        reader = OptionReader(drafts.table, layout.options, source.option_separator)
+        drafts.each(lambda draft: setattr(draft, "options", reader.options(draft.row)))
+    elif source.kind in ("auto", "multiple_choice") and implied_options.has_options_in_text(
+        drafts, layout, source
+    ):
+        drafts.each(implied_options.take_options_from_text)
+    elif source.kind != "open" and implied_options.is_true_or_false(drafts, layout, source):
+        drafts.each(partial(implied_options.take_truth, layout=layout))
+        return "text"
+    elif source.kind == "multiple_choice":
+        raise UserError(missing(drafts.table, "choices"))
+    else:
+        take_accepted_forms(drafts, layout, source)
+        return "open"
+    return (
+        take_gold_options(drafts, layout.answers, source.answer_format) if layout.answers else None
+    )
 
 
-def _subject(row: Row, layout: Layout, default: str) -> str:
-    subject = text_of(row.cells.get(layout.subject), layout.subject) if layout.subject else default
-    return unicodedata.normalize("NFC", subject)
+def _take_shuffled(drafts: Drafts, layout: Layout, source: Source) -> None:
+    """Where the file sets the gold option apart, it would otherwise always be A."""
+    if layout.scored:
+        column = layout.options[0]
+
+        def gold_first(draft: Draft) -> tuple[str, ...]:
+            return best_first(draft.cell(column), column)
+    else:
+        gold_first = WrongAnswerReader(drafts.table, layout, source.option_separator).gold_first
+
+    def take(draft: Draft) -> None:
+        texts = checked(Options(gold_first(draft))).texts
+        draft.options = Options(shuffled(texts, draft.text, source.seed))
+        draft.answer = draft.options.texts.index(texts[0])
+
+    drafts.each(take)
 
 
-def _open_body(row: Row, layout: Layout, source: Source) -> Body:
-    as_written = source.answer_format == "text"
-    first, *others = [
-        accepted_forms(row.cells.get(column), column, as_written) for column in layout.answers
-    ] or [[]]
-    if any(set(first).isdisjoint(forms) for forms in others if forms):
+def _check(draft: Draft, need_answers: bool) -> None:
+    if not draft.text:
+        raise CellError("the question is empty. Fill it in, or remove the row")
+    if need_answers and draft.answer is None and not draft.accepted:
+        raise CellError("the answer is empty. Fill it in, or remove the row")
+    if len(set(draft.options.texts)) == 1:
+        raise CellError("all its options are the same, so none is wrong. Mend or remove the row")
+    _check_length(draft)
+
+
+def _check_length(draft: Draft) -> None:
+    length = len(draft.text) + sum(map(len, draft.options.texts)) + len(draft.response or "")
+    if length > limits.MAX_QUESTION_CHARACTERS:
         raise CellError(
-            f"the columns {' and '.join(map(repr, layout.answers))} give different answers. "
-            "Set `columns.answer`, and `columns.choices` if the questions have options"
+            f"the question, its options and any response have more than "
+            f"{limits.MAX_QUESTION_CHARACTERS:,} characters. Shorten them, or remove the row"
         )
-    others += [accepted_forms(row.cells.get(column), column, False) for column in layout.aliases]
-    return (), None, tuple(dict.fromkeys([*first, *(form for forms in others for form in forms)]))
-
-
-def _keyed_bodies(table: Table, layout: Layout, source: Source) -> list[Body]:
-    options = _each_row(table, OptionReader(table, layout.options, source.option_separator).options)
-    cells = _each_row(table, lambda row: [_answer(row.cells.get(c), c) for c in layout.answers])
-    answers = {column: [row[i] for row in cells] for i, column in enumerate(layout.answers)}
-    if not answers:
-        return [(texts, None, ()) for texts, _ in options]
-    golds = gold_positions(table, answers, options, source.answer_format)
-    return [(texts, gold, ()) for (texts, _), gold in zip(options, golds, strict=True)]
-
-
-def _answer(cell: Any, column: str) -> str:
-    if isinstance(cell, list):
-        return ", ".join(text_of(item, column) for item in cell)
-    return text_of(cell, column)
-
-
-def _shuffled_bodies(table: Table, layout: Layout, source: Source) -> list[Body]:
-    """Where the gold option has a column of its own, it would otherwise always be A."""
-    if len(layout.options) < 2:
-        raise UserError(f"{table.name}: `columns.choices` and `columns.answer` must differ.")
-    reader = OptionReader(table, layout.options, source.option_separator)
-
-    def shuffled(row: Row) -> Body:
-        texts, question = (
-            reader.with_distractors(row, layout.answers[0]),
-            _question_text(row, layout),
-        )
-        mixed = tuple(sorted(texts, key=lambda text: draw(source.seed, question, text)))
-        return mixed, mixed.index(texts[0]), ()
-
-    return _each_row(table, shuffled)
-
-
-def _problem(question: Question, need_answers: bool) -> str | None:
-    if not question.text:
-        return "the question is empty. Fill it in, or remove the row"
-    if need_answers and question.answer is None and not question.accepted:
-        return "the answer is empty. Fill it in, or remove the row"
-    if len(set(question.choices)) == 1:
-        return "all its options are the same, so none is wrong. Mend or remove the row"
-    if len(question.text) + sum(map(len, question.choices)) > limits.MAX_QUESTION_CHARACTERS:
-        return (
-            f"the question and its options have more than {limits.MAX_QUESTION_CHARACTERS:,} "
-            "characters. Shorten them, or remove the row"
-        )
-    return None

@@ -1,0 +1,71 @@
+import pytest
+from questions.quizzes import json_lines
+
+from roleprobe.questions import limits
+
+GIVEN = {"response": "said", "correct": "ok"}
+
+
+def choice_rows(responses, answer="B", **more):
+    row = {"choices": ["elm", "oak", "ash"], "answer": answer, **more}
+    return json_lines({"question": f"{i}?", **row, "said": r} for i, r in enumerate(responses))
+
+
+def test_neither_column_is_guessed(read):
+    (question,) = read("id,question,answer,response,correct\n7,Where?,Oslo,Bergen,0\n")
+    assert (question.response, question.correct, question.user_id) == (None, None, "7")
+    assert dict(question.metadata) == {"id": "7", "response": "Bergen", "correct": "0"}
+
+
+def test_other_columns_are_kept_within_bounds(read):
+    notes = {f"note{i}": ["x" * 2000] for i in range(60)}
+    (question,) = read(json_lines([{"q": "Why?", "answer": "So", **notes, "id": 7}]), "q.jsonl")
+    assert len(question.metadata) == limits.MAX_METADATA_COLUMNS + 1 and question.user_id == "7"
+    assert len(question.metadata[0][1]) == limits.MAX_METADATA_CHARACTERS
+
+
+def test_grades_stand_in_for_gold_answers(read, refusal):
+    content = "question,model,said,ok,when\nOne?,m,Oslo,TRUE,x\nTwo?,m,Ely,0.0,x\nThree?,m,,,x\n"
+    assert [(q.response, q.correct, q.accepted) for q in read(content, columns=GIVEN)] == [
+        ("Oslo", True, ()),
+        ("Ely", False, ()),
+        ("", None, ()),
+    ]
+    assert "no answer column" in refusal(content, columns={"response": "said"})
+    assert "`columns.response`" in refusal(content, columns={"correct": "ok"})
+    assert "row 3: 'ok' holds '0.5'" in refusal(content.replace("0.0", "0.5"), columns=GIVEN)
+    assert "Remove `rotate_options`" in refusal(content, columns=GIVEN, rotate_options=True)
+
+
+def test_a_response_to_options_becomes_a_letter(read, caplog):
+    scores = [["-3.5", "False"], ["-2.5", "False"], ["-0.5", "True"]]
+    replies = ["c", "The answer is (C).", "Ash.", "Hm.\nAnswer: C", r"So \boxed{C}", ["C"], scores]
+    loaded = read(choice_rows([*replies, "No idea"]), "q.jsonl", columns={"response": "said"})
+    assert [question.response for question in loaded] == [*"CCCCCCC", ""]
+    assert "1 response(s) name no option" in caplog.text
+
+
+def test_numbered_responses_count_as_the_gold_answers_do(read, refusal):
+    keys = {"columns": {"response": "said"}}
+    for answer, expected in ((0, "BC"), (3, "AB")):
+        loaded = read(choice_rows([1, 2], answer), "q.jsonl", **keys)
+        assert "".join(question.response for question in loaded) == expected
+    assert "Write them as letters" in refusal(choice_rows([1, 2]), "q.jsonl", **keys)
+
+
+def test_a_letter_means_nothing_once_the_options_are_shuffled(read, refusal):
+    content = "question,answer,distractor,said\nWhich?,oak,elm,{}\n"
+    (question,) = read(content.format("elm"), columns={"response": "said"})
+    assert question.choices["AB".index(question.response)] == "elm"
+    assert "name no option" in refusal(content.format("B"), columns={"response": "said"})
+
+
+def test_grades_that_contradict_the_gold_option_are_reported(read, caplog):
+    read(choice_rows(["B", "C"], ok=1), "q.jsonl", columns=GIVEN)
+    assert "1 grade(s) in 'ok' disagree" in caplog.text
+
+
+@pytest.mark.parametrize(("said", "column"), [([["12"]], "said"), (["12", "13"], "said.0")])
+def test_an_open_response_may_lie_in_a_list(read, said, column):
+    content = json_lines([{"question": "How many?", "answer": "12", "said": said}])
+    assert read(content, "q.jsonl", columns={"response": column})[0].response == "12"

@@ -131,8 +131,9 @@ def test_a_model_on_a_gpu_stays_there(tmp_path, dtype, tolerance):
         ({"prompts": {"generater": {}}}, "`prompts.generater` is not valid: no such key"),
         ({"roles": [{"name": "Verifier", "like": "verifier"}]}, "is taken"),
         ({"questions": ["What?"]}, "load_questions"),
-        ({"questions": [tiny.Question("What?", ("a", "b"))]}, "Question 1 has no gold answer"),
-        ({"examples": QUESTIONS[1:]}, "row 2 is among the `examples`"),
+        ({"questions": [tiny.Question("What?", ("a", "b"))]}, "No question has a gold answer"),
+        ({"questions": [tiny.Question("What?", ("a", "b"), 0, response="a")]}, "as a letter"),
+        ({"examples": QUESTIONS}, "is among the `examples`"),
         ({"model": torch.nn.Linear(1, 1)}, "no causal language model"),
     ],
 )

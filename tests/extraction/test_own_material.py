@@ -7,7 +7,6 @@ import pytest
 import tiny
 
 from roleprobe.extraction.extract import extract
-from roleprobe.extraction.responses import given_answer
 from roleprobe.questions.question import Question
 
 MODEL, TOKENIZER = tiny.make_model(), tiny.make_tokenizer()
@@ -22,26 +21,9 @@ def column(activations, role, name):
     return activations.answers(role)[name].to_pylist()
 
 
-@pytest.mark.parametrize(
-    ("response", "letter"),
-    [
-        *[(text, "B") for text in ("B", " b", "(B)", "**B.**", "B. Oslo", "oslo.", "B\nSince")],
-        *[(text, "C") for text in ("A guess: the answer is (C).", "Answer: C", r"\boxed{C}")],
-        ("Answer: A. No, the answer is D", "D"),
-        ("CO", "D"),
-        ("Co", "C"),
-        *[(text, "") for text in ("", "A city", "E", "1", "A or B", "The answer is A or B")],
-        *[(text, "") for text in ("The answer is (A) or (B)", "The answer is A city", "A.M.")],
-    ],
-)
-def test_a_response_names_its_option_or_none(response, letter):
-    question = Question("Which?", ("Rome", "Oslo", "Co", "CO"), response=response)
-    assert given_answer(question) == letter
-
-
 def test_a_given_letter_is_read_in_place_of_the_models():
     question = tiny.items(1)[0].question
-    found = run([replace(question, response=response) for response in ("A", "(C)", "no idea")])
+    found = run([replace(question, response=response) for response in ("A", "C", "")])
     rows = found.answers("generator").to_pylist()
     assert [(r["answer"], r["label"], r["status"]) for r in rows] == [
         ("A", 0, "answered"),

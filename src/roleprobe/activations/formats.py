@@ -1,9 +1,7 @@
 """`answers/<role>.parquet` and `activations/<role>/layer<k>.parquet`: their columns and writers."""
 
-import os
-import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -112,17 +110,9 @@ def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:
 
 
 def join_parts(folders: list[Path], file: Path, out: Path) -> None:
-    """One file from those in the extraction jobs' folders. A single one is linked, to save disk."""
+    """One file from those in the extraction jobs' folders."""
     parts = [folder / file for folder in folders]
     with atomic(out) as partial:
-        if len(parts) == 1:
-            # Links share their mtime, so a second one would outdate the first one's probes.
-            with suppress(OSError):
-                if parts[0].stat().st_nlink == 1:
-                    os.link(parts[0], partial)
-            if not partial.exists():
-                shutil.copyfile(parts[0], partial)
-            return
         files = [open_parquet(part) for part in parts]
         if len({str(notes_of(part.schema_arrow)) for part in files}) > 1:
             raise UserError(

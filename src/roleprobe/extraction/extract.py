@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -101,16 +100,21 @@ def _items(questions: Any, examples: Sequence[Question], seed: int) -> list[Item
     given = load_questions(questions) if isinstance(questions, str | os.PathLike) else [*questions]
     if not given or {type(question) for question in given} not in ({Question}, {Item}):
         raise UserError("Give a list of questions, as `roleprobe.load_questions` returns it.")
-    items: list[Any] = items_of(given, seed) if isinstance(given[0], Question) else given
-    shown = {example.group for example in examples}
+    if not all(Item(example).gold for example in examples):
+        raise UserError("One of the `examples` has no gold answer. Add one.")
+    items: list[Any] = given
+    if isinstance(given[0], Question):
+        items = items_of(given, seed, examples=examples)
+    elif examples:
+        raise UserError("Give `examples` with questions. Items hold their own.")
+    if not items:
+        raise UserError("Every question is among the `examples`, which are never tested.")
     for number, item in enumerate(items, 1):
         question, place = item.question, item.question.origin or f"Question {number}"
         if question.correct is not None and question.response is None:
             raise UserError(f"{place} has a grade, but not the `response` that it is of. Add it.")
-        if not item.gold and question.correct is None:
-            raise UserError(f"{place} has no gold answer. Add one, or a `response` and `correct`.")
-        if question.group in shown:
-            raise UserError(f"{place} is among the `examples`. Remove it from one of the two.")
-    if not all(Item(example).gold for example in examples):
-        raise UserError("One of the `examples` has no gold answer. Add one.")
-    return [replace(item, examples=tuple(examples)) for item in items] if examples else items
+        if question.choices and question.response not in (None, "", *question.letters):
+            raise UserError(f"{place}: give `response` as a letter, one of {question.letters}.")
+    if not any(item.gold or item.question.correct is not None for item in items):
+        raise UserError("No question has a gold answer. Add them, or `response` and `correct`.")
+    return items

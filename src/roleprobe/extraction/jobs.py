@@ -32,14 +32,14 @@ def extract(
     settings: Extraction,
     out: Path,
     final_norm: int = 0,
-    grader: str = "",
+    grader: str | None = None,
 ) -> None:
     """Write the answers and activations of one slice of the questions to the folder `out`."""
     for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
         shutil.rmtree(abandoned, ignore_errors=True)
     items = read_items(questions)
     items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
-    grade = named_grader(grader or None)
+    grade = named_grader(grader)
     loader = Loader.for_settings(read_model_files(model, settings.cache), settings)
     runner = QuestionRunner(
         loader, role_set, items, layers, readouts, settings, bool(final_norm), grade
@@ -60,12 +60,3 @@ def extract(
         record = runner.describe()
         (folder / "run.json").write_text(json.dumps(record, indent=2))
     log.info("Ran %(prompts_run)d prompts, %(tokens_run)d tokens. The rest was cached.", record)
-    _remove_outdated(out, fingerprint)
-
-
-def _remove_outdated(out: Path, fingerprint: str) -> None:
-    """Exports for earlier settings only take up disk: the cache keeps their values."""
-    current = next((folder for folder in out.parents if folder.name == fingerprint), None)
-    for folder in current.parent.iterdir() if current else ():
-        if folder != current:
-            shutil.rmtree(folder, ignore_errors=True)

@@ -19,8 +19,8 @@ def graded(
         return int(chosen != question.choices[question.answer]), status
     if not question.accepted:
         return None, status
-    right = grader(reply.strip(), question.accepted, question.text)
+    text = answer if question.response is None else reply.strip()
+    if (right := grader(text, question.accepted, question.text)) is not None:
+        return int(not right), status
     wants_number = grader is grade and all(as_number(a) is not None for a in question.accepted)
-    if not right and wants_number and stated_number(answer) is None:
-        return None, "no_answer"
-    return (None, "unclear") if right is None else (int(not right), status)
+    return None, "no_answer" if wants_number and stated_number(answer) is None else "unclear"

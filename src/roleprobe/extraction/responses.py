@@ -1,37 +1,19 @@
 """Answers that the model gave earlier, as an evaluation log holds them."""
 
 import math
-import re
 from typing import Any
 
 from roleprobe.extraction.requests import Read, Task, Tokens
 from roleprobe.questions.grading import extract_answer
 from roleprobe.questions.question import Question
 
-WRAPPING = " \t\r\n*_`$.:()[]\"'"
-LEADING_LETTER = re.compile(r"[\s*(\[]*([A-Z])[*]*(?:[).:\]](?!\w)|\s*\n)")
-STATED_LETTER = re.compile(
-    r"(?:(?i:answer)(?:\s+is)?[\s:*]+(?i:option\s+)?|\\boxed\{(?:\\text\{)?)[(\[]?([A-Z])"
-    r"(?![\w']| [a-z]|[)\]]?(?:,|/| or| and) ?[(\[]?[A-Z]\b)"
-)
-
 
 def given_answer(question: Question) -> str:
     """The letter that a response chooses, or an open one's text. Empty where it gives none."""
     response = (question.response or "").strip()
-    if not question.choices:
-        return response if "\n" in response else extract_answer(response)
-    letters, bare = list(question.letters), response.strip(WRAPPING)
-    if bare in letters:
-        return bare
-    # Exact before loose, since options may differ only in case or punctuation.
-    for same in (str.strip, lambda text: text.strip(WRAPPING).casefold()):
-        texts = [same(text) for text in question.choices]
-        if same(response) and same(response) in texts:
-            return letters[texts.index(same(response))]
-    leading = LEADING_LETTER.match(response)
-    found = STATED_LETTER.findall(response)[-1:] or [leading[1] if leading else bare.upper()]
-    return found[0] if found[0] in letters else ""
+    if question.choices:
+        return response if response in list(question.letters) else ""
+    return response if "\n" in response else extract_answer(response)
 
 
 def confidence_in(before: Tokens, answer: Tokens) -> Task[dict[str, Any]]:

@@ -46,14 +46,14 @@ def tokens_through(chat: Chat, reply: Tokens, answer: str) -> int:
 def spelt_like(chat: Chat, before: Tokens, reply: Tokens, text: str) -> Tokens:
     """`text` after the tokens `before`, led by the white space that leads the model's `reply`."""
     if not text.strip() or text[0].isspace():
-        return _as_text(chat, text.rstrip(), _added_tokens(chat))
+        return as_text(chat, text.rstrip())
     # Some tokenizers drop a space that starts what they decode.
     context = chat.decode(before[-4:])
     own = chat.decode(before[-4:] + reply)[len(context) :]
     lead = own[: len(own) - len(own.lstrip())]
     if not own.strip():
         lead = "" if context[-1:].isspace() else " "
-    return _as_text(chat, lead + text.rstrip(), _added_tokens(chat))
+    return as_text(chat, lead + text.rstrip())
 
 
 @lru_cache(1)
@@ -61,12 +61,12 @@ def _added_tokens(chat: Chat) -> set[int]:
     return {*chat.tokenizer.get_added_vocab().values()}
 
 
-def _as_text(chat: Chat, text: str, added: set[int]) -> Tokens:
+def as_text(chat: Chat, text: str) -> Tokens:
     """Where the text spells a control token, its pieces are encoded apart."""
     tokens = chat.continuation(text)
     for token in tokens:
         name = chat.decode([token]).strip()
-        if token in added and len(name) > 1 and name in text:
+        if token in _added_tokens(chat) and len(name) > 1 and name in text:
             cut = text.index(name) + 1
-            return _as_text(chat, text[:cut], added) + _as_text(chat, text[cut:], added)
+            return as_text(chat, text[:cut]) + as_text(chat, text[cut:])
     return tokens

@@ -57,7 +57,8 @@ class Cache:
             entries = list(zip(self._read_keys(request), values, strict=True))
         for key, value in entries:
             if self.shards.get(key) is None:
-                self.shards.put(key, value)
+                # A reply may have taken minutes, and no kill is to lose it.
+                self.shards.put(key, value, at_once=isinstance(request, Write))
 
     def _read_keys(self, read: Read) -> list[bytes]:
         prompt = hashlib.sha256(np.array(read.tokens, "<u4").tobytes()).hexdigest()

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -18,6 +19,16 @@ TOP_TOKENS = 5
 # When several threads make a process's first call to torch's vector maths at once, its result is
 # now and then off by 1e-4. That would be the first pass's rotary cosines, so one thread goes first.
 torch.zeros(1).cos()
+
+
+@dataclass(frozen=True)
+class Step:
+    """Where some rows stand after their latest token."""
+
+    logits: torch.Tensor
+    states: torch.Tensor
+    """Rows by layers by width."""
+    cache: Any
 
 
 class HookedModel:
@@ -42,10 +53,19 @@ class HookedModel:
     def tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, device=self.device)
 
-    @torch.inference_mode()
+    def left_mask(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
+        lengths = self.tensor([len(row) for row in rows])
+        return (self.tensor(range(max(map(len, rows)), 0, -1)) <= lengths[:, None]).long()
+
     def read(
         self, reads: Sequence[Read], places: Sequence[Sequence[int]], **inputs: Any
     ) -> list[Reading]:
+        return readings_of(reads, *self.states_and_logits(reads, places, **inputs))
+
+    @torch.inference_mode()
+    def states_and_logits(
+        self, reads: Sequence[Read], places: Sequence[Sequence[int]], **inputs: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """`places` has, for each read, the indices of its span in the flattened input."""
         scored = [place[-1] for read, place in zip(reads, places, strict=True) if read.scored]
         rows = self.tensor(scored or [0])
@@ -57,7 +77,7 @@ class HookedModel:
 
         with self.model.get_output_embeddings().register_forward_pre_hook(narrow), self.kernels():
             states, output = self._forward(places, inputs)
-        return _readings(reads, states, output.logits[0])
+        return states, output.logits[0]
 
     @torch.inference_mode()
     def read_alone(self, read: Read) -> Reading:
@@ -65,7 +85,7 @@ class HookedModel:
         inputs = {"input_ids": self.tensor([read.tokens]), "use_cache": False}
         length = len(read.tokens)
         states, output = self._forward([range(length - read.span, length)], self._last_only(inputs))
-        return _readings([read], states, output.logits[:, -1])[0]
+        return readings_of([read], states, output.logits[:, -1])[0]
 
     @torch.inference_mode()
     def extend(self, tokens: Sequence[int], cache: Any) -> Any:
@@ -76,14 +96,15 @@ class HookedModel:
             return self.model(**self._last_only(inputs)).cache
 
     @torch.inference_mode()
-    def step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> tuple[torch.Tensor, Any]:
-        """Continue left-padded rows: the next token's logits, and the cache."""
-        self.tokens_run += ids.numel()
+    def step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> Step:
+        """Continue left-padded rows."""
         inputs = {"input_ids": ids, "attention_mask": mask, "cache": cache, "use_cache": True}
         if "position_ids" in self._accepted:
             inputs["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-        output = self.model(**self._last_only(inputs))
-        return output.logits[:, -1], output.cache
+        last = torch.arange(1, len(ids) + 1, device=self.device) * ids.shape[1] - 1
+        with self.kernels():
+            states, output = self._states_at(last, self._last_only(inputs))
+        return Step(output.logits[:, -1], states.transpose(0, 1), output.cache)
 
     def kernels(self) -> AbstractContextManager:
         """Never for `read_alone`: the check must not share a fault with what it checks."""
@@ -123,12 +144,16 @@ class HookedModel:
         return torch.stack([state for [state] in kept]), output
 
 
-def _readings(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tensor) -> list[Reading]:
+def require_finite(*tensors: torch.Tensor) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise UserError("The model gave values that are not finite. Set `dtype: float32`.")
+
+
+def readings_of(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tensor) -> list[Reading]:
     probabilities = logits.float().softmax(-1)
     wanted = sorted({token for read in reads for token in read.scored})
     top = probabilities.topk(TOP_TOKENS)
-    if not (states.isfinite().all() and top.values.isfinite().all()):
-        raise UserError("The model gave values that are not finite. Set `dtype: float32`.")
+    require_finite(states, top.values)
     rows = zip(
         probabilities[:, wanted].tolist(), top.indices.tolist(), top.values.tolist(), strict=True
     )

@@ -66,7 +66,7 @@ def run_tasks(tasks: Iterable[Task[Result]], request_runner: RequestRunner) -> I
                 return
             if reads:
                 request_runner.read(reads)
-            elif served := [task for task in running if task.writes]:
+            elif served := _fill_writes(running, request_runner.generation_batch):
                 request_runner.write(list(dict.fromkeys(w for task in served for w in task.writes)))
             for task in served:
                 task.advance()
@@ -98,3 +98,16 @@ def _fill_batch(
         if new_tokens >= request_runner.batch_tokens * request_runner.strategy.lookahead:
             break
     return served, list(reads)
+
+
+def _fill_writes(tasks: Iterable[Running], most: int) -> list[Running]:
+    """Whole tasks, so that a question's replies share its tokens."""
+    served: list[Running] = []
+    for task in tasks:
+        if task.writes:
+            most -= len(task.writes)
+            if served and most < 0:
+                break
+            served.append(task)
+            task.prompts = [write.tokens for write in task.writes]
+    return served

@@ -34,6 +34,7 @@ class Shards:
         self._intact: dict[Path, bool] = {}
         self._pending: dict[bytes, bytes] = {}
         self._pending_bytes = 0
+        self._stopgaps: set[Path] = set()
         self._flushed_at = time.monotonic()
         self._index_new_shards()
 
@@ -48,9 +49,12 @@ class Shards:
                         return shard.get_slice("values")[start:end].tobytes()
         return None
 
-    def put(self, key: bytes, value: bytes) -> None:
+    def put(self, key: bytes, value: bytes, at_once: bool = False) -> None:
+        """`at_once` also writes it to a shard of its own, which stands in until the next flush."""
         self._pending[key] = value
         self._pending_bytes += len(value)
+        if at_once:
+            self._stopgaps.add(self._write({key: value}))
 
     def flush_if_due(self) -> None:
         waited = time.monotonic() - self._flushed_at
@@ -59,15 +63,20 @@ class Shards:
 
     def flush(self) -> None:
         if self._pending:
-            self._write_pending()
+            path = self._write(self._pending)
+            self._known.discard(path)
+            self._intact[path] = True
+            for stopgap in self._stopgaps - {path}:
+                stopgap.unlink(missing_ok=True)
+            self._pending, self._pending_bytes, self._stopgaps = {}, 0, set()
             self._index_new_shards()
         self._flushed_at = time.monotonic()
 
-    def _write_pending(self) -> None:
+    def _write(self, entries: dict[bytes, bytes]) -> Path:
         tensors: dict[str, np.ndarray] = {
-            "keys": np.frombuffer(b"".join(self._pending), np.uint8).reshape(-1, KEY_BYTES),
-            "ends": np.cumsum([len(value) for value in self._pending.values()], dtype=np.int64),
-            "values": np.frombuffer(b"".join(self._pending.values()), np.uint8),
+            "keys": np.frombuffer(b"".join(entries), np.uint8).reshape(-1, KEY_BYTES),
+            "ends": np.cumsum([len(value) for value in entries.values()], dtype=np.int64),
+            "values": np.frombuffer(b"".join(entries.values()), np.uint8),
         }
         content = safetensors.numpy.save(tensors, {"format_version": str(FORMAT_VERSION)})
         path = self._folder / (hashlib.sha256(content).hexdigest() + SUFFIX)
@@ -79,9 +88,7 @@ class Shards:
                 f"Cannot write to the cache {self._folder}: {error.strerror}. Free some space, or "
                 "move it with `extraction.cache`, and run again. Finished shards are kept."
             ) from None
-        self._known.discard(path)
-        self._intact[path] = True
-        self._pending, self._pending_bytes = {}, 0
+        return path
 
     def _index_new_shards(self) -> None:
         for path in sorted(set(self._folder.glob(f"*{SUFFIX}")) - self._known):

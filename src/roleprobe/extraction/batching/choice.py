@@ -13,6 +13,7 @@ from roleprobe.extraction.batching.prefix_cache import PrefixCache
 from roleprobe.extraction.batching.strategy import BatchingStrategy
 from roleprobe.extraction.batching.tree import Tree
 from roleprobe.extraction.hooked_model import HookedModel
+from roleprobe.extraction.memory import does_not_fit, fits
 from roleprobe.extraction.requests import Read, Reading
 
 log = logging.getLogger(__name__)
@@ -65,10 +66,13 @@ def choose_strategy(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[
     if not precise and names.index(first) < names.index(exact):
         log.warning("`way: %s` is untested on this model; a small error can go unseen.", first)
     longest = [max(group, key=lambda read: len(read.tokens)) for group in groups]
-    expected = {read: hooked.read_alone(read) for read in longest}
+    expected: dict[Read, Reading] = {}
+    if not fits(lambda: expected.update({read: hooked.read_alone(read) for read in longest})):
+        what = f"The longest prompt, of {max(len(read.tokens) for read in longest)} tokens,"
+        raise does_not_fit(what, hooked.device.type != "cpu")
     for name in names[names.index(first) : -1]:
         try:
-            error = _worst_error(STRATEGIES[name](hooked), groups, expected)
+            error = _error_within_memory(STRATEGIES[name], hooked, groups, expected)
         except Exception as failure:
             log.warning("Not using %s: it raised %s: %s", name, type(failure).__name__, failure)
             continue
@@ -77,6 +81,23 @@ def choose_strategy(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[
             return name
         log.warning("Not using %s: it differs by %.2g from prompts run alone.", name, error)
     return "alone"
+
+
+def _error_within_memory(
+    kind: type[BatchingStrategy],
+    hooked: HookedModel,
+    groups: list[list[Read]],
+    expected: dict[Read, Reading],
+) -> float:
+    """A long question that does not fit with the others must not cost all of them the fast way."""
+    errors: list[float] = []
+
+    def measure(some: list[list[Read]]) -> bool:
+        return fits(lambda: errors.append(_worst_error(kind(hooked), some, expected)))
+
+    if not measure(groups) and not all(measure([group]) for group in groups):
+        raise MemoryError("one question's prompts do not fit in memory together")
+    return max(errors)
 
 
 def _worst_error(

@@ -17,6 +17,9 @@ class PrefixCache(BatchingStrategy):
     """What the latest prompts all start with."""
     _stored: tuple[Tokens, Any] = ((), None)
 
+    def forget(self) -> None:
+        self._stored = ((), None)
+
     def batches(self, reads: Sequence[Read], budget: int) -> list[list[Read]]:
         self._head = _common_start(reads)
         batches: list[list[Read]] = []

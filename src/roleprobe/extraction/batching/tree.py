@@ -1,7 +1,6 @@
 """Each distinct token once: prompts packed as a trie, under a mask of each token's ancestors."""
 
-from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,59 +8,70 @@ import numpy as np
 import torch
 from transformers import DynamicCache
 
-from roleprobe.extraction.batching.strategy import BatchingStrategy
+from roleprobe.extraction.batching.strategy import BatchingStrategy, left_padded
+from roleprobe.extraction.batching.trie import KeptTokens, KeysAndValues, Trie, joined
+from roleprobe.extraction.hooked_model import HookedModel, Step, readings_of
 from roleprobe.extraction.requests import Read, Reading, Tokens, shared_length
 
 # These apply `sliding_window` in every layer. Others name their layers, or ignore the key.
 WINDOW_IN_EVERY_LAYER = {"mistral", "mixtral", "phi3", "qwen3_moe"}
-
-
-class Trie:
-    """Nodes are numbered depth first, so a node's descendants follow it without a gap."""
-
-    def __init__(self, prompts: Sequence[Tokens]) -> None:
-        self.paths: dict[Tokens, np.ndarray] = {}
-        tokens: list[int] = []
-        depths: list[int] = []
-        previous: Tokens = ()
-        path = np.empty(0, np.int64)
-        for prompt in sorted(set(prompts)):
-            shared = shared_length(previous, prompt)
-            path = np.concatenate([path[:shared], len(tokens) + np.arange(len(prompt) - shared)])
-            tokens += prompt[shared:]
-            depths += range(shared, len(prompt))
-            self.paths[prompt], previous = path, prompt
-        self.tokens, self.depths = np.array(tokens), np.array(depths)
-        self.last_descendant = np.zeros(len(tokens), np.int64)
-        for path in self.paths.values():
-            self.last_descendant[path] = path[-1]
+ROWS, TOKENS = 0, 2
 
 
 class Tree(BatchingStrategy):
-    """Keeps the last pass's keys and values, for the template's head and follow-up prompts."""
+    """Keeps the keys and values of the last pass and the last replies, for what follows them."""
 
-    _cache: Any = None
-    _slots: Sequence[tuple[Tokens, np.ndarray]] = ()
-    """The last pass's prompts, sorted, each with its tokens' places in the cache."""
+    def __init__(self, hooked: HookedModel) -> None:
+        super().__init__(hooked)
+        self.forget()
+
+    def forget(self) -> None:
+        self._last_pass: KeptTokens | None = None
+        self._last_replies: KeptTokens | None = None
+        self._ended: list[tuple[Tokens, list[KeysAndValues]]] = []
 
     def batches(self, reads: Sequence[Read], budget: int) -> list[list[Read]]:
         return [list(reads)]
 
-    @torch.inference_mode()
     def run(self, batch: Sequence[Read]) -> list[Reading]:
+        states, logits, _ = self._pass(batch)
+        return readings_of(batch, states, logits)
+
+    @torch.inference_mode()
+    def start_replies(self, prompts: Sequence[Tokens], budget: int) -> Step:
+        """The prompts run as trees, and each row then gets a copy of its own keys and values."""
+        width = max(map(len, prompts))
+        states, logits, rows = [], [], []
+        for pack in _packs(prompts, budget):
+            found, odds, kept = self._pass([Read(prompt, scored=(0,)) for prompt in pack])
+            slots = dict(kept.prompts)
+            places = left_padded([slots[prompt].tolist() for prompt in pack], width)
+            rows.append(list(kept.select(self.hooked.tensor(places))))
+            states.append(found)
+            logits.append(odds)
+        self._last_replies = None
+        cache = _as_cache(joined([own.pop(0) for own in rows], ROWS) for _ in range(len(rows[0])))
+        return Step(torch.cat(logits), torch.cat(states), cache)
+
+    @torch.inference_mode()
+    def reply_ended(self, tokens: Tokens, cache: Any, row: int) -> None:
+        own = (slice(row, row + 1), slice(None), slice(-len(tokens), None))
+        blocks = [(layer.keys[own].clone(), layer.values[own].clone()) for layer in cache.layers]
+        self._ended.append((tokens, blocks))
+
+    @torch.inference_mode()
+    def _pass(self, batch: Sequence[Read]) -> tuple[torch.Tensor, torch.Tensor, KeptTokens]:
         trie = Trie([read.tokens for read in batch])
         spans = [trie.paths[read.tokens][-read.span :] for read in batch]
-        source = self._cached_places(trie)
-        source[np.concatenate(spans)] = -1
-        reused, fresh = np.flatnonzero(source >= 0), np.flatnonzero(source < 0)
+        reused, cache = self._reuse(trie, np.concatenate(spans))
+        fresh = np.setdiff1d(np.arange(len(trie.tokens)), reused)
         order = np.concatenate([reused, fresh])
         slot = np.argsort(order)
 
-        cache = self._take_cache(source[reused])
         tensor = self.hooked.tensor
         places = [slot[span] - len(reused) for span in spans]
         with _mlp_only_at(self.hooked.last_block, tensor(np.unique(np.concatenate(places)))):
-            readings = self.hooked.read(
+            states, logits = self.hooked.states_and_logits(
                 batch,
                 [place.tolist() for place in places],
                 input_ids=tensor(trie.tokens[fresh])[None],
@@ -70,31 +80,31 @@ class Tree(BatchingStrategy):
                 cache=cache,
                 use_cache=True,
             )
-        self._cache = cache
-        self._slots = [(prompt, slot[path]) for prompt, path in trie.paths.items()]
-        return readings
+        self._last_pass = KeptTokens(
+            [(prompt, slot[path]) for prompt, path in trie.paths.items()],
+            [(layer.keys, layer.values) for layer in cache.layers],
+        )
+        return states, logits, self._last_pass
 
-    def _cached_places(self, trie: Trie) -> np.ndarray:
-        """For each node, its place in the last pass's cache, or -1."""
-        places = np.full(len(trie.tokens), -1)
-        for prompt, path in trie.paths.items():
-            index = bisect(self._slots, prompt, key=lambda entry: entry[0])
-            for neighbour, slots in self._slots[max(index - 1, 0) : index + 1]:
-                shared = shared_length(prompt, neighbour)
-                places[path[:shared]] = slots[:shared]
-        return places
-
-    def _take_cache(self, places: np.ndarray) -> Any:
+    def _reuse(self, trie: Trie, read: np.ndarray) -> tuple[np.ndarray, Any]:
+        """The nodes that need not run again, and a cache that holds them in that order."""
+        if self._ended:
+            self._last_replies, self._ended = _in_one_row(self._ended), []
         # Forgotten first, so that a pass that fails leaves nothing half updated.
-        cache, self._cache, self._slots = self._cache, None, ()
-        if not len(places):
-            return DynamicCache()
-        index = self.hooked.tensor(places)
-        for layer in cache.layers:
-            index = index.to(layer.keys.device)
-            layer.keys = layer.keys.index_select(2, index)
-            layer.values = layer.values.index_select(2, index)
-        return cache
+        last_pass, self._last_pass = self._last_pass, None
+        wanted = np.ones(len(trie.tokens), bool)
+        wanted[read] = False
+        nodes, parts = [np.empty(0, np.int64)], []
+        for kept in filter(None, (last_pass, self._last_replies)):
+            places = kept.places(trie)
+            if len(found := np.flatnonzero(wanted & (places >= 0))):
+                wanted[found] = False
+                nodes.append(found)
+                parts.append(
+                    kept.select(self.hooked.tensor(places[found])[None], kept is last_pass)
+                )
+        cache = _as_cache(joined(block, TOKENS) for block in zip(*parts, strict=True))
+        return np.concatenate(nodes), cache
 
     def _mask(self, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
         tensor, config = self.hooked.tensor, self.hooked.config
@@ -116,6 +126,35 @@ class Tree(BatchingStrategy):
         if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
             return {"full_attention": additive(None), "sliding_attention": additive(window)}
         return additive(None)
+
+
+def _packs(prompts: Sequence[Tokens], budget: int) -> list[list[Tokens]]:
+    """Runs of neighbours, each with about `budget` distinct tokens."""
+    packs: list[list[Tokens]] = [[]]
+    size = 0
+    for previous, prompt in zip([(), *prompts], prompts, strict=False):
+        if size >= budget:
+            packs.append([])
+            size = 0
+        packs[-1].append(prompt)
+        size += len(prompt) - shared_length(previous, prompt)
+    return packs
+
+
+def _in_one_row(ended: list[tuple[Tokens, list[KeysAndValues]]]) -> KeptTokens:
+    ended.sort(key=lambda entry: entry[0])
+    ends = np.cumsum([len(tokens) for tokens, _ in ended])
+    return KeptTokens(
+        [(t, np.arange(end - len(t), end)) for (t, _), end in zip(ended, ends, strict=True)],
+        [joined([own.pop(0) for _, own in ended], TOKENS) for _ in range(len(ended[0][1]))],
+    )
+
+
+def _as_cache(blocks: Iterable[KeysAndValues]) -> Any:
+    cache = DynamicCache()
+    for number, (keys, values) in enumerate(blocks):
+        cache.update(keys, values, number)
+    return cache
 
 
 @contextmanager

@@ -1,0 +1,86 @@
+"""The paper's forward passes on a card, with nothing to download."""
+
+from argparse import Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from benchmarks.passes import (
+    SEVEN_ROLES,
+    THREE_ROLES,
+    OurRun,
+    clock,
+    matrix_rate,
+    padded_batches,
+    worst_error,
+)
+from benchmarks.random_llama import LLAMA_8B, TINY, made_up_items, random_llama
+from roleprobe.extraction.batching.choice import (
+    EXACT_TOLERANCE,
+    LOW_PRECISION_TOLERANCE,
+    STRATEGIES,
+)
+from roleprobe.models.describe import chosen_layers
+from roleprobe.models.settings import Model
+
+QUESTIONS, CHECKED_QUESTIONS = 2500, 12
+PEER_BATCHES = (16, 64)
+
+
+def main(args: Namespace) -> None:
+    if not (args.tiny or torch.cuda.is_available()):
+        raise SystemExit("torch finds no GPU. `--tiny` runs a small version on the CPU.")
+    with TemporaryDirectory() as folder:
+        loader = random_llama(TINY if args.tiny else LLAMA_8B, Path(folder))
+        layers = chosen_layers(Model(name="m", id="m"), loader.config.num_hidden_layers)
+        items = made_up_items(3 if args.tiny else QUESTIONS)
+        print(f"{loader.device_name}, {loader.dtype}, torch {torch.__version__}")
+        check_ways(loader, items[:CHECKED_QUESTIONS], layers)
+        rate = matrix_rate(loader.model, 64 if args.tiny else 0)
+        print(f"matrix-multiply rate: {rate / 1e12:.3g} TFLOP/s")
+        for role_set in (THREE_ROLES, SEVEN_ROLES):
+            time_study(loader, items, layers, role_set, rate)
+
+
+def tolerance(loader) -> float:
+    return EXACT_TOLERANCE if loader.dtype == "float32" else LOW_PRECISION_TOLERANCE
+
+
+def check_ways(loader, items, layers) -> None:
+    for way in STRATEGIES:
+        run = OurRun(loader, items, layers, THREE_ROLES, way=way)
+        error = worst_error(run.states, padded_batches(loader.model, layers, run.reads, 1))
+        print(f"{way}: within {error:.1e} of prompts run alone", flush=True)
+        assert run.way == way and error < tolerance(loader), f"{way} fails; {run.way} was used"
+
+
+def time_study(loader, items, layers, role_set, rate) -> None:
+    model = loader.model
+    if loader.on_gpu:
+        torch.cuda.reset_peak_memory_stats()
+    run = OurRun(loader, items, layers, role_set)
+    memory = f", {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the card" if loader.on_gpu else ""
+    print(
+        f"{len(role_set.roles)} roles, {len(items)} questions: {run.seconds:.1f} s ({run.way}), "
+        f"and {run.check_seconds:.1f} s for the check; {run.tokens_run} tokens run of "
+        f"{run.distinct_tokens} distinct; useful arithmetic "
+        f"{run.useful_arithmetic(model) / run.seconds / rate:.0%} of the rate{memory}",
+        flush=True,
+    )
+
+    def peer(reads, size) -> tuple[float, np.ndarray]:
+        started = clock()
+        states = padded_batches(model, layers, reads, size)
+        return clock() - started, states
+
+    size = min(PEER_BATCHES, key=lambda size: peer(run.reads[::8], size)[0])
+    seconds, states = peer(run.reads, size)
+    error = worst_error(run.states, states)
+    print(
+        f"  padded batches of {size}: {seconds:.1f} s, {seconds / run.seconds:.2f} times as long; "
+        f"all states within {error:.1e}",
+        flush=True,
+    )
+    assert error < 2 * tolerance(loader)

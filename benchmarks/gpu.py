@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from benchmarks.passes import (
-    SEVEN_ROLES,
+    LADDER,
     THREE_ROLES,
     OurRun,
     clock,
@@ -35,12 +35,12 @@ def main(args: Namespace) -> None:
     with TemporaryDirectory() as folder:
         loader = random_llama(TINY if args.tiny else LLAMA_8B, Path(folder))
         layers = chosen_layers(Model(name="m", id="m"), loader.config.num_hidden_layers)
-        items = made_up_items(3 if args.tiny else QUESTIONS)
+        items = made_up_items(QUESTIONS)[: 3 if args.tiny else None]
         print(f"{loader.device_name}, {loader.dtype}, torch {torch.__version__}")
         check_ways(loader, items[:CHECKED_QUESTIONS], layers)
         rate = matrix_rate(loader.model, 64 if args.tiny else 0)
         print(f"matrix-multiply rate: {rate / 1e12:.3g} TFLOP/s")
-        for role_set in (THREE_ROLES, SEVEN_ROLES):
+        for role_set in (THREE_ROLES, LADDER):
             time_study(loader, items, layers, role_set, rate)
 
 
@@ -61,7 +61,9 @@ def time_study(loader, items, layers, role_set, rate) -> None:
     if loader.on_gpu:
         torch.cuda.reset_peak_memory_stats()
     run = OurRun(loader, items, layers, role_set)
-    memory = f", {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the card" if loader.on_gpu else ""
+    memory = (
+        f", {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the card" if loader.on_gpu else ""
+    )
     print(
         f"{len(role_set.roles)} roles, {len(items)} questions: {run.seconds:.1f} s ({run.way}), "
         f"and {run.check_seconds:.1f} s for the check; {run.tokens_run} tokens run of "

@@ -1,6 +1,7 @@
 """A timed run of roleprobe, padded batches to set beside it, and the arithmetic that both need."""
 
 import time
+from bisect import bisect_left
 from contextlib import ExitStack, nullcontext
 from tempfile import TemporaryDirectory
 
@@ -16,7 +17,7 @@ from roleprobe.extraction.settings import Extraction
 from roleprobe.prompts.settings import Prompts, RoleSet
 
 READOUT = "before_answer"
-THREE_ROLES, SEVEN_ROLES = RoleSet.of(Prompts()), RoleSet.of(Prompts(), ladder=True)
+THREE_ROLES, LADDER = RoleSet.of(Prompts()), RoleSet.of(Prompts(), ladder=True)
 
 
 def clock() -> float:
@@ -80,18 +81,19 @@ def _read_of(columns, readout) -> Read:
 @torch.inference_mode()
 def padded_batches(model, layers, reads, size) -> np.ndarray:
     """Hooks on length-sorted batches. A prompt that starts another is read in that one's pass."""
-    rows = sorted(rows_of(reads), key=len)
-    waiting, found = {read.tokens for read in reads}, {}
-    lengths = sorted(set(map(len, waiting)))
+    rows, found = rows_of(reads), {}
+    read_in = {row: set() for row in rows}
+    for read in reads:
+        read_in[rows[bisect_left(rows, read.tokens)]].add(read.tokens)
+    rows.sort(key=len)
     for start in range(0, len(rows), size):
-        batch, places, kept = rows[start : start + size], {}, []
+        batch, kept = rows[start : start + size], []
         width = len(batch[-1])
-        for number, row in enumerate(batch):
-            # What is read early lies near the end of its row.
-            for length in (n for n in lengths if len(row) - 64 < n <= len(row)):
-                if row[:length] in waiting:
-                    waiting.remove(row[:length])
-                    places[row[:length]] = number * width + length - 1
+        places = {
+            tokens: number * width + len(tokens) - 1
+            for number, row in enumerate(batch)
+            for tokens in read_in[row]
+        }
         ids = torch.tensor([row + row[-1:] * (width - len(row)) for row in batch])
         index = torch.tensor(list(places.values()), device=model.device)
 
@@ -108,7 +110,9 @@ def padded_batches(model, layers, reads, size) -> np.ndarray:
 
 
 def worst_error(found: np.ndarray, expected: np.ndarray) -> float:
-    return float((np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1)).max())
+    return float(
+        (np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1)).max()
+    )
 
 
 def matrix_rate(model, side: int = 0) -> float:

@@ -8,7 +8,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
-from benchmarks.passes import SEVEN_ROLES
+from benchmarks.passes import LADDER
 from roleprobe.extraction.loading import Loader
 from roleprobe.models.files import ModelFiles
 from roleprobe.models.settings import Checkpoint
@@ -89,7 +89,7 @@ def random_llama(sizes: dict, folder: Path) -> Loader:
 def _tokenizer() -> PreTrainedTokenizerFast:
     """One token for each made-up word, and for each word of the built-in prompts."""
     example = Question("", ("a",) * 4)
-    prompts = [user_turn(role, example, letter) for role in SEVEN_ROLES.roles for letter in "ABCD"]
+    prompts = [user_turn(role, example, letter) for role in LADDER.roles for letter in "ABCD"]
     words = [*WORDS, "Yes", "No", "system", "user", "assistant"]
     backend = Tokenizer(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)

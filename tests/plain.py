@@ -1,8 +1,10 @@
 """Plain transformers, as the reference that extraction is compared with."""
 
 import numpy as np
+import pytest
 import torch
 
+LAYERS = [1, 2, 4]
 FINAL_NORMS = ("norm", "ln_f", "norm_f", "final_layer_norm", "embedding_norm")
 
 
@@ -25,3 +27,21 @@ def relative_error(found, expected):
     return float(
         np.max(np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1))
     )
+
+
+def assert_plain(rows, model, tolerance=1e-4):
+    """The rows of a session that reads `LAYERS`."""
+    for row in rows:
+        before, answer = row.columns["token_ids"], row.columns["answer_token_ids"]
+        states, odds = forward(model, before)
+        whole = forward(model, before + answer)[0][LAYERS]
+        expected = {
+            "before_answer": states[LAYERS, -1],
+            "answer_token": whole[:, -1],
+            "answer_mean": whole[:, -max(len(answer), 1) :].mean(1),
+        }
+        for readout in expected.keys() & row.states.keys():
+            assert relative_error(row.states[readout], expected[readout]) < tolerance
+        if "top_token_probabilities" in row.columns:
+            top = np.sort(odds)[::-1][:5]
+            assert row.columns["top_token_probabilities"] == pytest.approx(top, abs=tolerance)

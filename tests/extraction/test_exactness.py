@@ -1,10 +1,10 @@
-import numpy as np
 import plain
 import pytest
 import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from plain import LAYERS, assert_plain
 
 from roleprobe.extraction import cpu_kernels
 from roleprobe.extraction.batching import choice
@@ -13,24 +13,6 @@ from roleprobe.extraction.hooked_model import HookedModel
 from roleprobe.extraction.requests import Read
 
 READOUTS = ("before_answer", "answer_token", "answer_mean", "reasoning_end")
-LAYERS = [1, 2, 4]
-
-
-def assert_plain(rows, model, tolerance=1e-4):
-    for row in rows:
-        before, answer = row.columns["token_ids"], row.columns["answer_token_ids"]
-        states, odds = plain.forward(model, before)
-        whole = plain.forward(model, before + answer)[0][LAYERS]
-        expected = {
-            "before_answer": states[LAYERS, -1],
-            "answer_token": whole[:, -1],
-            "answer_mean": whole[:, -max(len(answer), 1) :].mean(1),
-        }
-        for readout in expected.keys() & row.states.keys():
-            assert plain.relative_error(row.states[readout], expected[readout]) < tolerance
-        if "top_token_probabilities" in row.columns:
-            top = np.sort(odds)[::-1][:5]
-            assert row.columns["top_token_probabilities"] == pytest.approx(top, abs=tolerance)
 
 
 def test_every_listed_architecture_is_tested():
@@ -139,20 +121,6 @@ def test_each_distinct_token_is_computed_once(llama, tmp_path, budget):
     assert run.request_runner.prompts_run == len(set(prompts))
 
 
-def test_running_out_of_memory_halves_the_batch(llama, tmp_path, monkeypatch):
-    read = HookedModel.read
-
-    def scarce(self, reads, places, **inputs):
-        if self.tokens_run and len(reads) > 4 and run.request_runner.ready_at:
-            raise torch.OutOfMemoryError
-        return read(self, reads, places, **inputs)
-
-    monkeypatch.setattr(HookedModel, "read", scarce)
-    run = tiny.session(llama, tmp_path, tiny.items(16), layers=LAYERS, batch_tokens=256)
-    assert_plain(tiny.every_row(run), tiny.make_model())
-    assert run.request_runner.batch_tokens < 256
-
-
 def test_bfloat16_passes_the_check_and_stays_near_float32(llama, tmp_path):
     run = tiny.session(llama, tmp_path, tiny.items(3), layers=[1], checkpoint={"dtype": "bfloat16"})
     model = tiny.make_model()
@@ -198,14 +166,3 @@ def test_batched_generation_equals_generate_and_every_readout_is_plain(name, tmp
         ending = plain.forward(model, prompt + reasoning)[0][LAYERS, -1]
         assert plain.relative_error(row.states["reasoning_end"], ending) < 1e-4
     assert_plain(rows, model)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.1)])
-def test_a_gpu_agrees_with_the_cpu(llama, tmp_path, dtype, tolerance):
-    run = tiny.session(
-        llama, tmp_path, tiny.items(8), layers=LAYERS, checkpoint={"dtype": dtype}, gpu=True
-    )
-    assert_plain(tiny.every_row(run), tiny.make_model(), tolerance)
-    assert run.request_runner.strategy.hooked.device.type == "cuda"
-    assert run.request_runner.strategy_name == "tree"

@@ -84,7 +84,7 @@ class HookedModel:
         """The plain forward pass that every faster way is checked against."""
         inputs = {"input_ids": self.tensor([read.tokens]), "use_cache": False}
         length = len(read.tokens)
-        states, output = self._forward([range(length - read.span, length)], self._last_only(inputs))
+        states, output = self._forward([range(length - read.span, length)], self.last_only(inputs))
         return readings_of([read], states, output.logits[:, -1])[0]
 
     @torch.inference_mode()
@@ -93,7 +93,7 @@ class HookedModel:
         self.tokens_run += len(tokens)
         inputs = {"input_ids": self.tensor([tokens]), "cache": cache, "use_cache": True}
         with self.kernels():
-            return self.model(**self._last_only(inputs)).cache
+            return self.model(**self.last_only(inputs)).cache
 
     @torch.inference_mode()
     def step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> Step:
@@ -103,14 +103,14 @@ class HookedModel:
             inputs["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         last = torch.arange(1, len(ids) + 1, device=self.device) * ids.shape[1] - 1
         with self.kernels():
-            states, output = self._states_at(last, self._last_only(inputs))
+            states, output = self._states_at(last, self.last_only(inputs))
         return Step(output.logits[:, -1], states.transpose(0, 1), output.cache)
 
     def kernels(self) -> AbstractContextManager:
         """Never for `read_alone`: the check must not share a fault with what it checks."""
         return CpuKernels() if self.device.type == "cpu" else nullcontext()
 
-    def _last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
+    def last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs | {"logits_to_keep": 1} if "logits_to_keep" in self._accepted else inputs
 
     def _forward(
@@ -154,16 +154,16 @@ def readings_of(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tenso
     wanted = sorted({token for read in reads for token in read.scored})
     top = probabilities.topk(TOP_TOKENS)
     require_finite(states, top.values)
-    rows = zip(
-        probabilities[:, wanted].tolist(), top.indices.tolist(), top.values.tolist(), strict=True
-    )
+    entropy = torch.special.entr(probabilities).sum(-1)
+    figures = (probabilities[:, wanted], top.indices, top.values, entropy)
+    rows = zip(*(figure.tolist() for figure in figures), strict=True)
     readings = []
     for read, state in zip(reads, states.numpy(), strict=True):
         next_token = None
         if read.scored:
-            found, top_tokens, top_values = next(rows)
+            found, *rest = next(rows)
             scored = [found[wanted.index(token)] for token in read.scored]
-            next_token = NextToken(scored, top_tokens, top_values)
+            next_token = NextToken(scored, *rest)
         readings.append(Reading(state, next_token))
     return readings
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from weakref import WeakSet
 
@@ -31,6 +32,7 @@ THINKING_TAGS = (
     ("<|START_THINKING|>", "<|END_THINKING|>"),
     (ANALYSIS_CHANNEL, f"<|end|>{OPEN_TURN}{FINAL_CHANNEL}"),
 )
+TEXTS_KEPT = 1024
 _SAID_TO_BE_PLAIN: WeakSet = WeakSet()
 
 
@@ -77,6 +79,9 @@ class Chat:
             or (text in template and not text.isspace())
         )
         self._spellings: dict[tuple[str, ...], tuple[tuple[int, ...], ...]] = {}
+        # Every question asks for the same few cues and single tokens.
+        self.continuation = lru_cache(TEXTS_KEPT)(self._continuation)
+        self._decoded = lru_cache(TEXTS_KEPT)(self._decode)
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
         turn, prefill = user_turn(role, question, candidate), prefill_of(role, question)
@@ -100,7 +105,7 @@ class Chat:
             tokens = self.tokenizer.encode(text + prefill, add_special_tokens=False)
         return Prompt(text + prefill, tuple(tokens), thinking)
 
-    def continuation(self, text: str) -> tuple[int, ...]:
+    def _continuation(self, text: str) -> tuple[int, ...]:
         """Token ids of `text` in mid-sequence, where a tokenizer adds no leading space."""
         anchor = self.tokenizer.encode("a", add_special_tokens=False)
         ids = self.tokenizer.encode("a" + text, add_special_tokens=False)
@@ -109,6 +114,9 @@ class Chat:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False))
 
     def decode(self, tokens: tuple[int, ...] | list[int]) -> str:
+        return self._decoded(tuple(tokens))
+
+    def _decode(self, tokens: tuple[int, ...]) -> str:
         return self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False)
 
     def opens_thinking(self, reply: str) -> bool:

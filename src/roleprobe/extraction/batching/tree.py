@@ -50,7 +50,7 @@ class Tree(BatchingStrategy):
             states.append(found)
             logits.append(odds)
         self._last_replies = None
-        cache = _as_cache(joined([own.pop(0) for own in rows], ROWS) for _ in range(len(rows[0])))
+        cache = as_cache(joined([own.pop(0) for own in rows], ROWS) for _ in range(len(rows[0])))
         return Step(torch.cat(logits), torch.cat(states), cache)
 
     @torch.inference_mode()
@@ -70,13 +70,13 @@ class Tree(BatchingStrategy):
 
         tensor = self.hooked.tensor
         places = [slot[span] - len(reused) for span in spans]
-        with _mlp_only_at(self.hooked.last_block, tensor(np.unique(np.concatenate(places)))):
+        with mlp_only_at(self.hooked.last_block, tensor(np.unique(np.concatenate(places)))):
             states, logits = self.hooked.states_and_logits(
                 batch,
                 [place.tolist() for place in places],
                 input_ids=tensor(trie.tokens[fresh])[None],
                 position_ids=tensor(trie.depths[fresh])[None],
-                attention_mask=self._mask(trie, fresh, order),
+                attention_mask=tree_mask(self.hooked, trie, fresh, order),
                 cache=cache,
                 use_cache=True,
             )
@@ -103,29 +103,30 @@ class Tree(BatchingStrategy):
                 parts.append(
                     kept.select(self.hooked.tensor(places[found])[None], kept is last_pass)
                 )
-        cache = _as_cache(joined(block, TOKENS) for block in zip(*parts, strict=True))
+        cache = as_cache(joined(block, TOKENS) for block in zip(*parts, strict=True))
         return np.concatenate(nodes), cache
 
-    def _mask(self, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
-        tensor, config = self.hooked.tensor, self.hooked.config
-        query = tensor(queries)[:, None]
-        visible = (tensor(keys) <= query) & (query <= tensor(trie.last_descendant[keys]))
 
-        def additive(window: int | None) -> torch.Tensor:
-            allowed = visible
-            if window:
-                distance = tensor(trie.depths[queries])[:, None] - tensor(trie.depths[keys])
-                allowed = visible & (distance < window)
-            dtype = self.hooked.model.dtype
-            mask = torch.zeros(allowed.shape, dtype=dtype, device=allowed.device)
-            return mask.masked_fill_(~allowed, torch.finfo(dtype).min)[None, None]
+def tree_mask(hooked: HookedModel, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
+    tensor, config = hooked.tensor, hooked.config
+    query = tensor(queries)[:, None]
+    visible = (tensor(keys) <= query) & (query <= tensor(trie.last_descendant[keys]))
 
-        window = getattr(config, "sliding_window", None)
-        if config.model_type in WINDOW_IN_EVERY_LAYER:
-            return additive(window)
-        if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
-            return {"full_attention": additive(None), "sliding_attention": additive(window)}
-        return additive(None)
+    def additive(window: int | None) -> torch.Tensor:
+        allowed = visible
+        if window:
+            distance = tensor(trie.depths[queries])[:, None] - tensor(trie.depths[keys])
+            allowed = visible & (distance < window)
+        dtype = hooked.model.dtype
+        mask = torch.zeros(allowed.shape, dtype=dtype, device=allowed.device)
+        return mask.masked_fill_(~allowed, torch.finfo(dtype).min)[None, None]
+
+    window = getattr(config, "sliding_window", None)
+    if config.model_type in WINDOW_IN_EVERY_LAYER:
+        return additive(window)
+    if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
+        return {"full_attention": additive(None), "sliding_attention": additive(window)}
+    return additive(None)
 
 
 def _packs(prompts: Sequence[Tokens], budget: int) -> list[list[Tokens]]:
@@ -150,7 +151,7 @@ def _in_one_row(ended: list[tuple[Tokens, list[KeysAndValues]]]) -> KeptTokens:
     )
 
 
-def _as_cache(blocks: Iterable[KeysAndValues]) -> Any:
+def as_cache(blocks: Iterable[KeysAndValues]) -> Any:
     cache = DynamicCache()
     for number, (keys, values) in enumerate(blocks):
         cache.update(keys, values, number)
@@ -158,7 +159,7 @@ def _as_cache(blocks: Iterable[KeysAndValues]) -> Any:
 
 
 @contextmanager
-def _mlp_only_at(block: Any, rows: torch.Tensor) -> Iterator[None]:
+def mlp_only_at(block: Any, rows: torch.Tensor) -> Iterator[None]:
     """No later block attends to the last one's output, so only the rows that are read matter."""
     shapes = []
 

@@ -1,0 +1,139 @@
+"""On a real card, against plain passes on the CPU. Skipped where there is none."""
+
+import gc
+from contextlib import contextmanager
+
+import plain
+import pytest
+import tiny
+import torch
+from plain import LAYERS, assert_plain
+
+from roleprobe.errors import UserError
+from roleprobe.extraction.batching.choice import FASTEST_EXACT_STRATEGY
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+READOUTS = ("before_answer", "answer_token", "answer_mean")
+WRITING = {"generator": {"reasoning_tokens": 6, "answer_tokens": 4}}
+WIDE = {"hidden_size": 1024, "intermediate_size": 16384, "initializer_range": 0.02}
+MB = 2**20
+
+
+def session(folder, cache, asked, **options):
+    return tiny.session(folder, cache, asked, layers=LAYERS, gpu=True, **options)
+
+
+@contextmanager
+def room_for(megabytes):
+    """torch's allocator then really refuses more."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    limit = torch.cuda.memory_reserved() + megabytes * MB
+    torch.cuda.set_per_process_memory_fraction(limit / torch.cuda.mem_get_info()[1])
+    try:
+        yield
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """Some 850 MB."""
+    return tiny.save_model(tmp_path_factory.mktemp("wide"), **WIDE), tiny.make_model(**WIDE)
+
+
+@pytest.mark.parametrize("name", tiny.ARCHITECTURES)
+def test_every_architecture_reads_and_writes_as_on_the_cpu(name, tmp_path):
+    folder = tiny.save_model(tmp_path / "model", name)
+    asked = tiny.items(4) + tiny.open_items(3)
+    options = {"prompts": WRITING, "readouts": READOUTS, "batch_tokens": 120}
+    run = session(folder, tmp_path / "gpu", asked, **options)
+    rows = tiny.every_row(run)
+    assert run.request_runner.strategy.hooked.device.type == "cuda"
+    kind = tiny.ARCHITECTURES[name][0]
+    assert run.request_runner.strategy_name == FASTEST_EXACT_STRATEGY.get(kind, "alone")
+    assert_plain(rows, tiny.make_model(name), 1e-3)
+    on_cpu = tiny.every_row(tiny.session(folder, tmp_path / "cpu", asked, way="alone", **options))
+    for column in ("reasoning", "reply"):
+        assert [row.columns[column] for row in rows] == [row.columns[column] for row in on_cpu]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("name", tiny.ARCHITECTURES)
+def test_16_bits_keep_the_fast_way_and_stay_near_float32(name, dtype, tmp_path):
+    # Weights of a trained model's size: the usual ones of these tests magnify rounding.
+    folder = tiny.save_model(tmp_path / "model", name, initializer_range=0.05)
+    asked = tiny.items(3) + tiny.open_items(2)
+    run = session(folder, tmp_path, asked, prompts=WRITING, checkpoint={"dtype": dtype})
+    assert_plain(tiny.every_row(run), tiny.make_model(name, initializer_range=0.05), 0.15)
+    kind = tiny.ARCHITECTURES[name][0]
+    assert run.request_runner.strategy_name == FASTEST_EXACT_STRATEGY.get(kind, "alone")
+
+
+def test_a_checkpoint_keeps_its_type_on_a_card(tmp_path):
+    folder = tiny.save_model(tmp_path / "model")
+    tiny.make_model().bfloat16().save_pretrained(folder)
+    model = session(folder, tmp_path, tiny.items(1)).request_runner.strategy.hooked.model
+    assert (model.dtype, model.device.type) == (torch.bfloat16, "cuda")
+
+
+def test_a_full_card_offloads_aloud_and_exactly(wide, tmp_path, caplog):
+    gc.collect()
+    torch.cuda.empty_cache()
+    run = session(wide[0], tmp_path, tiny.items(2) + tiny.open_items(1), prompts=WRITING)
+    neighbour = torch.empty(torch.cuda.mem_get_info()[0] - 700 * MB, dtype=torch.int8, device=0)
+    _ = run.request_runner._loader.model
+    del neighbour
+    torch.cuda.empty_cache()
+    assert_plain(tiny.every_row(run), wide[1], 1e-3)
+    assert "found no room on a GPU" in caplog.text
+    assert run.request_runner.strategy_name == "tree"
+
+
+def test_no_room_to_load_gives_the_cure(wide, tmp_path):
+    run = session(wide[0], tmp_path, tiny.items(1))
+    with room_for(100), pytest.raises(UserError, match=r"does not fit in the GPU.*quantization"):
+        tiny.every_row(run)
+
+
+def test_no_room_for_the_check_gives_the_cure(wide, tmp_path):
+    run = session(wide[0], tmp_path, tiny.items(1))
+    _ = run.request_runner._loader.model
+    with room_for(0), pytest.raises(UserError, match=r"longest prompt.*does not fit in the GPU"):
+        tiny.every_row(run)
+
+
+@pytest.mark.parametrize("asked", [tiny.items(60), tiny.open_items(60)], ids=["read", "write"])
+def test_batches_shrink_to_the_room_that_is_left(wide, asked, tmp_path, caplog):
+    caplog.set_level("INFO")
+    prompts = {"generator": {"answer_tokens": 3}}
+    run = session(wide[0], tmp_path, asked, prompts=prompts, batch_tokens=4096, generation_batch=64)
+    _ = run.request_runner.strategy
+    with room_for(120):
+        rows = tiny.every_row(run)
+    assert "Out of memory" in caplog.text
+    assert_plain(rows[::20], wide[1], 1e-3)
+
+
+@pytest.mark.parametrize("bits", ["8bit", "4bit"])
+def test_quantised_weights_on_a_card(tmp_path, bits):
+    pytest.importorskip("bitsandbytes")
+    sizes = {"hidden_size": 128, "intermediate_size": 128, "initializer_range": 0.03}
+    folder = tiny.save_model(tmp_path / "model", **sizes)
+    asked = tiny.items(2) + tiny.open_items(1)
+    checkpoint = {"quantization": bits, "dtype": "bfloat16"}
+    run = session(folder, tmp_path, asked, prompts=WRITING, checkpoint=checkpoint)
+    model = tiny.make_model(**sizes)
+    for row in tiny.every_row(run):
+        expected = plain.forward(model, row.columns["token_ids"])[0][LAYERS, -1]
+        assert 1e-3 < plain.relative_error(row.states["before_answer"], expected) < 0.5
+    assert run.request_runner.strategy_name == "tree"
+
+
+def test_an_adapter_on_a_card(llama, tmp_path):
+    peft = pytest.importorskip("peft")
+    adapted = peft.get_peft_model(tiny.make_model(), peft.LoraConfig(init_lora_weights=False))
+    adapted.save_pretrained(tmp_path / "lora")
+    run = session(llama, tmp_path, tiny.items(2), checkpoint={"adapter": str(tmp_path / "lora")})
+    assert_plain(tiny.every_row(run), adapted.merge_and_unload(), 1e-3)

@@ -138,6 +138,12 @@ class Project:
         return json.loads((self.folder / path).read_text())
 
 
+def stand_in(program, script, folder, monkeypatch):
+    (folder / program).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / program).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+
+
 def run_command(command, folder, succeeds=True, **keys):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     done = subprocess.run(command, cwd=folder, timeout=900, **pipes, **keys)

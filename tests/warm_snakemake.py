@@ -72,8 +72,7 @@ def kill_after(output, words):
         os.kill(os.getpid(), 9)
 
 
-def pause_at(function, flag, words):
+def pause_at(flag, _):
     """For `after_job`: stays alive, and holds the folder, until it is killed."""
-    if words[0].endswith(function):
-        Path(flag).touch()
-        time.sleep(600)
+    Path(flag).touch()
+    time.sleep(600)

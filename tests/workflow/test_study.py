@@ -1,10 +1,5 @@
 import json
-import os
-import re
 import shutil
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pandas as pd
@@ -13,12 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 import tiny
 import yaml
-from project import ROOT, STUDY, STUDY_TABLES, Project, assert_same_results
+from project import ROOT, STUDY, Project, assert_same_results
 from recompute import assert_controls_follow_from_scores, assert_tables_follow_from_scores
 
 from roleprobe.analyze import analyze
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_tables_follow_from_the_scores(finished):
@@ -56,7 +53,7 @@ def test_the_papers_path_on_a_llama_of_32_blocks(tmp_path):
     for name, part in (("algebra", rows[:40] + rows[:3]), ("logic", rows[40:])):
         pd.DataFrame(part).to_csv(folder / f"{name}_test.csv", header=False, index=False)
     paper = yaml.safe_load((ROOT / "config/paper.yaml").read_text())
-    project.configure(**paper, extraction={"jobs": 2})
+    project.configure(**paper, extraction={"jobs": 2}, ladder=False)
     project.amend("models", id=str(model), revision=None)
     project.amend("datasets", source=folder.name)
     study = "results/mmlu/llama-3.1-8b"
@@ -126,36 +123,10 @@ def test_a_bad_config_stops_before_any_job(project, section, keys, message):
     assert message in run.log and not run.rules and "Traceback" not in run.log
 
 
-def test_a_live_run_is_not_unlocked_and_a_killed_one_carries_on(model, finished, tmp_path):
-    project = Project(tmp_path / "project", model)
-    # The first extraction waits for ever, so that it is surely the job that is killed.
-    flag = str(tmp_path / "wait")
-    waits = f"import time\n    while Path({flag!r}).exists():\n        time.sleep(0.1)\n"
-    project.edit_code(
-        "extraction/jobs.py",
-        "items = read_items(questions)\n",
-        f"items = read_items(questions)\n    {waits}",
-    )
-    (tmp_path / "wait").touch()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    first = subprocess.Popen(
-        project.command(*STUDY_TABLES), cwd=project.folder, start_new_session=True, **quiet
-    )
-    try:
-        while not list(project.folder.glob("logs/extracted/**/*.log")):
-            assert first.poll() is None
-            time.sleep(0.1)
-        assert "cannot be locked" in project.run(*STUDY_TABLES, succeeds=False).log
-        # Snakemake alone: its job has to end by itself.
-        first.kill()
-        first.wait()
-        assert list(project.folder.glob(".snakemake/locks/*"))
-        assert "Error" not in project.run("--dry-run", *STUDY_TABLES).log
-        (tmp_path / "wait").unlink()
-        assert project.run(*STUDY_TABLES).rules["extract"] == 1
-    finally:
-        subprocess.run(["kill", f"-{signal.SIGKILL}", "--", f"-{first.pid}"], **quiet)
-    assert_same_results(finished.folder / "results", project.folder / "results")
+def test_a_key_given_twice_stops_snakemake(fresh):
+    with (fresh.folder / "study.yaml").open("a") as config:
+        config.write("datasets: [{name: other, source: facts}]\n")
+    assert "has `datasets` twice" in fresh.run("--dry-run", succeeds=False).log
 
 
 def test_another_snakefile_imports_the_workflow(project):
@@ -168,20 +139,11 @@ def test_another_snakefile_imports_the_workflow(project):
     assert project.run("--dry-run").rules["roleprobe_html_report"] == 1
     project.run(f"{STUDY}/answers/generator.parquet")
     assert len(pd.read_parquet(project.folder / STUDY / "answers/generator.parquet")) == 36
+    (project.folder / STUDY / "answers/generator.parquet").write_text("replaced")
+    assert project.planned(f"{STUDY}/answers/generator.parquet") == {"roleprobe_answers"}
 
 
 def test_snakemakes_own_report(project):
     project.run("--report", "all.html")
     page = (project.folder / "all.html").read_text()
     assert all(text in page for text in ("Figures", "Tables", "third bar is as high"))
-
-
-def test_extraction_declares_the_gpus_that_it_uses(project, tmp_path, monkeypatch):
-    program = tmp_path / "nvidia-smi"
-    program.write_text("#!/bin/sh\necho 'GPU-a, 8192'; echo 'GPU-b, 8192'\n")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    project.amend("models", layers=[3])
-    log = project.run(f"{STUDY}/activations/generator/layer3.parquet").log
-    assert "gpu=1" in log and re.search(r"Provided resources: gpu=\D*2", log)

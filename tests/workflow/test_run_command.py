@@ -1,0 +1,121 @@
+"""What `roleprobe run` prints."""
+
+import logging
+from importlib.metadata import version
+
+import pandas as pd
+import pytest
+from project import STUDY
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from roleprobe.atomic import write_text
+from roleprobe.running.jobs import Job, Jobs
+from roleprobe.running.outcome import outcome
+
+
+def test_the_help_is_ours_and_points_to_snakemakes(cli):
+    code, output, _ = cli("run", "--configfile", "x", "--help")
+    assert code == 0 and len(output.splitlines()) < 30 and "snakemake --help" in output
+    assert cli("--version")[:2] == (0, f"roleprobe {version('roleprobe')}\n")
+
+
+@pytest.mark.slow
+def test_a_run_ends_with_its_verdict_warnings_and_report(project):
+    (project.folder / STUDY / "summary.md").unlink()
+    for run in [project.run(program="roleprobe") for _ in ("with a job", "with none")]:
+        verdict = (project.folder / STUDY / "summary.md").read_text().split("\n")[0].strip("*")
+        warnings = pd.read_csv(project.folder / STUDY / "tables/warnings.csv")["message"]
+        assert f"sums/tiny: {verdict}" in run.log and not run.rules
+        assert len(warnings) and all(f"Warning: {text}" in run.log for text in warnings)
+        assert run.log.endswith(f"The report is {project.folder / STUDY}/report.html\n")
+    assert any("rule summary:" in log.read_text() for log in project.folder.glob("logs/runs/*"))
+    assert "Nothing to be done" in project.run("--dry-run", program="roleprobe").log
+
+
+@pytest.mark.slow
+def test_bad_datasets_and_models_do_not_stop_the_others(project):
+    (project.folder / "torn.jsonl").write_text('{"question": "Why?", "answer": "So."}\n{"quest\n')
+    [dataset], [model] = project.config["datasets"], project.config["models"]
+    project.configure(
+        datasets=[
+            {"name": "a", "source": "torn.jsonl"},
+            {"name": "b", "source": "no.csv"},
+            dataset,
+        ],
+        models=[model | {"name": "deep", "layers": [9]}, model],
+    )
+    (report := project.folder / STUDY / "report.html").unlink()
+    run = project.run(program="roleprobe", succeeds=False)
+    results, _, causes = run.log.partition("\nError in ")
+    assert report.exists() and f"The report is {report}" in results
+    assert all(text in causes for text in ("torn.jsonl", "'no.csv' is no", "deep has 4 layers"))
+    assert len(run.log.splitlines()) <= 60 and "Traceback" not in run.log
+    assert "'no.csv' is no" in project.run("--dry-run", succeeds=False).log
+
+
+@pytest.mark.slow
+def test_a_jobs_warning_and_snakemakes_own_error_are_shown(fresh):
+    fresh.amend("datasets", questions=99)
+    log = fresh.run("work/questions/sums.parquet", program="roleprobe").log
+    assert log.count("Warning: sums.jsonl holds 40 questions, not the 99") == 1
+    assert "No rule to produce x.csv" in fresh.run("x.csv", program="roleprobe", succeeds=False).log
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        ("Loading\nError: It is bad.\n  Mend it.\n", "It is bad.\n  Mend it."),
+        ("Error: roleprobe failed.\nTraceback:\n  x\nKeyError: 3\n", "KeyError: 3 (the traceback"),
+        ("Loading\n", "it ended without a message"),
+    ],
+)
+def test_a_failures_cause_comes_from_its_log(tmp_path, log, cause):
+    (path := tmp_path / "log").write_text(log)
+    assert Job("extract d/m", [str(path)], True).cause().startswith(cause)
+
+
+def test_the_time_left_is_the_extractions_own_and_then_follows_the_pace(tmp_path, monkeypatch):
+    clock, jobs = [0], Jobs()
+    monkeypatch.setattr("roleprobe.running.jobs.monotonic", lambda: clock[0])
+    (log := tmp_path / "log").write_text("m: 1/9 questions\nm: 3/9 questions, about 10:00 left\n")
+
+    def tell(event, **details):
+        jobs.note(logging.makeLogRecord({"event": event, **details}))
+
+    def start(jobid, rule, **resources):
+        keys = {"wildcards": {"model": "m"}, "log": [str(log)], "resources": resources}
+        tell(LogEvent.JOB_INFO, jobid=jobid, rule_name=rule, **keys)
+
+    tell(LogEvent.RUN_INFO, stats={"extract": 1, "total": 12})
+    start(1, "extract", gpu=0)
+    assert [job.progress() for job in jobs.model_jobs()] == [
+        "extract m: 3/9 questions, about 10:00 left"
+    ]
+    tell(LogEvent.JOB_ERROR, jobid=1, log=[str(log)])
+    start(1, "extract", gpu=0)
+    clock[0] = 900
+    tell(LogEvent.JOB_FINISHED, job_id=1)
+    assert jobs.seconds_left() is None and not jobs.failed
+    start(2, "probe")
+    clock[0] += 3
+    tell(LogEvent.JOB_FINISHED, job_id=2)
+    assert jobs.seconds_left() == 30
+
+
+@pytest.mark.parametrize("count", [1, 6, 15, 80])
+def test_any_number_of_studies_and_failures_fits_the_lines_that_are_left(
+    tmp_path, monkeypatch, count
+):
+    monkeypatch.chdir(tmp_path)
+    jobs, current = Jobs(warnings=dict.fromkeys(map(str, range(count)))), []
+    for index in range(count):
+        folder = tmp_path / f"results/d/m{index}"
+        write_text(folder / "summary.md", "**Shared.**\n")
+        write_text(folder / "tables/warnings.csv", "warning,message\na,One.\nb,Two.\n")
+        write_text(folder / "log", f"Error: Bad {index}.\n" + "More.\n" * 20)
+        jobs.failed[index] = Job(f"questions e{index}", [str(folder / "log")], False)
+        current.append(f"results/d/m{index}/summary.md")
+    results, failures = outcome(jobs, current, False, [], 25)
+    assert len(results) + len(failures) <= 25
+    assert any("d/m0: Shared." in line for line in results)
+    assert "Error in questions e0: Bad 0." in failures

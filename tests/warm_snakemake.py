@@ -11,27 +11,24 @@ import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        *("snakemake.cli", "snakemake.workflow", "snakemake_executor_plugin_slurm"),
-        *("roleprobe.extraction.jobs", "transformers.models.llama.modeling_llama"),
-        *("roleprobe.analyze", "roleprobe.planning.plan", "roleprobe.running.command"),
-        "sklearn.linear_model",
-    ]
-)
+FORKS.set_forkserver_preload(["warm_imports"])
 
 
 def start(command, folder, log, package=None, after_job=None):
     """`command` starts with `snakemake` or `roleprobe`. The code is hashed in `package`."""
     arguments = ([str(word) for word in command], folder, log, dict(os.environ), package, after_job)
     process = FORKS.Process(target=_run, args=arguments)
-    process.start()
+    # The process that forks is started on first use, and does not take this one's `sys.path`.
+    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+        process.start()
     return process
 
 
 def _run(command, folder, log, environment, package, after_job):
+    assert "warm_imports" in sys.modules
     import huggingface_hub
     import snakemake.cli
     import snakemake.shell
@@ -43,7 +40,10 @@ def _run(command, folder, log, environment, package, after_job):
     os.environ.clear()
     os.environ.update(environment)
     huggingface_hub.constants.HF_HUB_OFFLINE = "HF_HUB_OFFLINE" in environment
-    code.PACKAGE = package or code.PACKAGE
+    if package:
+        code.PACKAGE = package
+        code.code_files.cache_clear()
+        code._paths.cache_clear()
     with Path(log).open("w") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)

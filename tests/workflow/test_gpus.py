@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -72,7 +73,7 @@ def test_another_slurm_jobs_card_of_the_same_name_is_not_ours(sibling):
 @pytest.mark.parametrize(("count", "needed_gb", "taken"), [(3, 0, "b,c,a"), (1, 60, "b")])
 def test_a_job_waits_for_cards_that_another_holds(sibling, monkeypatch, count, needed_gb, taken):
     sibling._replace(cards=("b",)).announce()
-    monkeypatch.setattr(gpus.time, "sleep", lambda _: sibling.note.unlink())
+    monkeypatch.setattr(gpus, "time", SimpleNamespace(sleep=lambda _: sibling.note.unlink()))
     assert claimed(count, needed_gb) == taken and not sibling.note.exists()
 
 

@@ -177,3 +177,15 @@ def test_a_changed_model_reruns_everything_of_it(project, model, tmp_path):
     run = project.run(*STUDY_TABLES)
     assert run.prompts == len(all_prompts(project)) and run.rules["probe"] == 3
     project.assert_equals_a_clean_run()
+
+
+def test_an_edited_grader_regrades_from_the_cache(fresh):
+    records = [{"question": f"Word {n}?", "answer": f"w{n}", "said": "w0"} for n in range(6)]
+    tiny.write_questions(fresh.folder / "sums.jsonl", records)
+    fresh.amend("datasets", questions="all", grader="mine.py:grade", columns={"response": "said"})
+    answers = f"{STUDY}/answers/generator.parquet"
+    for verdict, label in ((True, 0), (False, 1)):
+        (fresh.folder / "mine.py").write_text(f"def grade(reply, accepted): return {verdict}\n")
+        run = fresh.run(answers)
+        assert set(pd.read_parquet(fresh.folder / answers)["label"]) == {label}
+        assert run.rules["extract"] == 1 and bool(run.prompts) == verdict

@@ -48,18 +48,24 @@ def _read(path: Path) -> tuple[str, list[Path]]:
     source = path.read_text(encoding="utf-8")
     if path.suffix != ".py":
         return digest(source), []
-    tree = ast.parse(source)
+    code, modules = _parsed(source)
     pattern = PLUG_INS.get(path.relative_to(PACKAGE).as_posix())
-    used = list(path.parent.glob(pattern)) if pattern else []
+    plug_ins = list(path.parent.glob(pattern)) if pattern else []
+    return code, [*plug_ins, *(found for module in modules for found in _paths(module))]
+
+
+@cache
+def _parsed(source: str) -> tuple[str, list[str]]:
+    """Its hash, and the modules that it may import."""
+    tree, modules = ast.parse(source), []
     for node in _statements(tree):
         if isinstance(node, ast.ImportFrom):
-            for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names)):
-                used += _paths(name or "")
+            modules += [node.module or "", *(f"{node.module}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Import):
-            used += [found for alias in node.names for found in _paths(alias.name)]
+            modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [statement for statement in node.body if not _is_docstring(statement)]
-    return digest(ast.dump(tree)), used
+    return digest(ast.dump(tree)), modules
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

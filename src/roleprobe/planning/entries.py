@@ -21,8 +21,9 @@ from roleprobe.questions.sources import estimated_rows, source_signature
 
 def plan_dataset(entry: PromptedDataset, search: Sequence[Path]) -> PlannedDataset:
     keys = entry.model_dump(exclude={"prompts"}, exclude_unset=True)
-    if entry.source not in BUILT_IN:
-        keys["source"] = _found(entry.source, search)
+    for section in (keys, keys.get("examples")):
+        if isinstance(section, dict) and section.get("source") not in (None, *BUILT_IN):
+            section["source"] = _found(section["source"], search)
     place, _, function = (entry.grader or "").rpartition(":")
     if place.endswith(".py"):
         keys["grader"] = f"{_found(place, search)}:{function}"

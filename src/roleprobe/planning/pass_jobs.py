@@ -41,7 +41,7 @@ def extract_part(setup: str, part: int, settings: Extraction, out: Path) -> None
         settings=settings,
         out=out,
         final_norm=opened.setup.final_norm,
-        grader=opened.setup.grader or "",
+        grader=opened.setup.grader,
     )
     # Passes for earlier settings only take up disk: the cache keeps their values.
     for other in folder.parent.iterdir():

@@ -97,7 +97,9 @@ def together(tasks: Sequence[Task[Result]]) -> Task[list[Result]]:
 
 
 def shared_length(first: Tokens, second: Tokens) -> int:
-    for index, (a, b) in enumerate(zip(first, second, strict=False)):
-        if a != b:
-            return index
-    return min(len(first), len(second))
+    # By halves, since slices are compared in C.
+    low, high = 0, min(len(first), len(second))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)
+    return low

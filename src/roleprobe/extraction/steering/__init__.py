@@ -1,0 +1,1 @@
+"""Forward passes in which the residual stream is pushed along a direction."""

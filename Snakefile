@@ -28,10 +28,8 @@ include: "workflow/rules/files.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/extraction.smk"
-include: "workflow/rules/probes.smk"
-include: "workflow/rules/tables.smk"
-include: "workflow/rules/monitor.smk"
-include: "workflow/rules/report.smk"
+include: "workflow/rules/steps.smk"
+include: "workflow/rules/analysis.smk"
 include: "workflow/rules/comparison.smk"
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.special import expit
 
+from roleprobe.activations.dataset import Activations
 from roleprobe.activations.formats import ROW_COLUMNS
 
 # The cosine between the two roles' planted axes.
@@ -19,13 +20,6 @@ OVERLAP = {
     "no_signal": 0.0,
     "confidence": 1.0,
 }
-RIGHT_VERDICT = {
-    "shared": "shared",
-    "partly_shared": "partly_shared",
-    "orthogonal": "role_bound",
-    "no_signal": "no_signal",
-    "confidence": "shared",
-}
 ERROR_RATE = 0.4
 SIGNAL_DIMENSIONS = 16
 
@@ -34,6 +28,9 @@ SIGNAL_DIMENSIONS = 16
 class Sample:
     tables: dict[str, pa.Table]
     vectors: dict[str, np.ndarray]
+
+    def activations(self, layer: int = 1) -> Activations:
+        return Activations(self.tables, {role: {layer: own} for role, own in self.vectors.items()})
 
     def write(self, folder: Path, layer: int, columns: list[str] | None = None) -> None:
         for role, table in self.tables.items():

@@ -13,7 +13,12 @@ SIGNALS = {
 STORED_AS = {
     name: stored
     for stored, names in {
-        "": ("within_self_verifier", "verifier_to_self_verifier", "self_verifier_to_generator"),
+        "": (
+            "within_self_verifier",
+            "verifier_to_self_verifier",
+            "self_verifier_to_generator",
+            "question_only",
+        ),
         "with_outputs": ("outputs_and_generator_probe", "outputs_and_verifier_probe"),
         "equal_rows": ("ceiling_equal_rows", "transfer_equal_rows"),
         "joint": ("joint_on_generator", "joint_on_verifier"),
@@ -29,16 +34,18 @@ def fold_weighted_auc(scores):
     return np.average(aucs, weights=[fold["label"].value_counts().prod() for fold in folds])
 
 
-def assert_tables_follow_from_scores(folder):
+def assert_tables_follow_from_scores(folder, repeats=1):
     scores = pd.read_parquet(folder / "scores.parquet")
-    assert (scores.groupby("question_id")["fold"].nunique() == 1).all()
+    assert (scores.groupby("question_id")["fold"].nunique() == repeats).all()
     series = scores.groupby(["train_role", "test_role", "layer"])
     sweep = pd.read_csv(folder / "tables/layer_sweep.csv")
     assert len(sweep) == series.ngroups
     for row in pd.concat([sweep, pd.read_csv(folder / "tables/transfer_matrix.csv")]).itertuples():
         own = series.get_group((row.train_role, row.test_role, row.layer))
         assert row.auc == pytest.approx(fold_weighted_auc(own), abs=1e-9)
-        assert row.auc_pooled == pytest.approx(roc_auc_score(own["label"], own["score"]), abs=1e-9)
+        draws = own.groupby(own["fold"] * repeats // (scores["fold"].max() + 1))
+        pooled = np.mean([roc_auc_score(draw["label"], draw["score"]) for _, draw in draws])
+        assert row.auc_pooled == pytest.approx(pooled, abs=1e-9)
 
     headline = pd.read_csv(folder / "tables/headline.csv", index_col="signal")
     value, matched = headline["value"], headline.loc["within_generator", "layer"]
@@ -87,8 +94,54 @@ def assert_controls_follow_from_scores(folder):
         expected = [auc(name, *pair) for name in ("percent_12", "percent_25", "percent_50", "")]
         assert list(curve["auc"]) == pytest.approx(expected, abs=1e-9)
 
-    ceiling, transfer = (auc("", role, "generator") - 0.5 for role in ("generator", "verifier"))
-    share = pd.read_csv(folder / "tables/verdict.csv")["share"].item()
-    assert share == pytest.approx(
-        max(transfer, 0) / ceiling if ceiling > 0 else np.nan, nan_ok=True
+
+def assert_the_ladder_follows_from_scores(folder):
+    """The verdict's share too, which is the last rung's."""
+    series = pd.read_parquet(folder / "scores.parquet").groupby(["train_role", "test_role"])
+    chosen = pd.read_csv(folder / "tables/chosen_layers.csv").query("train_role == test_role")
+
+    def margin(train, test, layer=None):
+        own, layers = series.get_group((train, test)), chosen[chosen["train_role"] == train]
+        own = own[own["layer"] == layer] if layer else own.merge(layers[["fold", "layer"]])
+        return fold_weighted_auc(own) - 0.5
+
+    ladder = pd.read_csv(folder / "tables/ladder.csv")
+    for (probe, is_chosen, layer), rungs in ladder.groupby(["train_role", "chosen", "layer"]):
+        margins = np.array(
+            [margin(probe, r, None if is_chosen else layer) for r in rungs["test_role"]]
+        )
+        ceilings = np.array([margin(role, role) for role in rungs["test_role"]])
+        shares = np.maximum(margins, 0) / np.where(ceilings > 0, ceilings, np.nan)
+        np.testing.assert_allclose(
+            rungs[["auc", "ceiling"]].T - 0.5, [margins, ceilings], atol=1e-8
+        )
+        np.testing.assert_allclose(rungs["share"], shares, rtol=1e-6, atol=1e-8)
+        counted, usable = rungs[rungs["has_signal"]], shares[rungs["has_signal"]]
+        kept = [min(1, max(usable[index:])) for index in range(len(usable))]
+        np.testing.assert_allclose(counted["kept"], kept, atol=1e-6)
+        np.testing.assert_allclose(counted["loss"][1:], -np.diff(kept), atol=1e-6)
+    last = ladder.query("chosen and train_role == 'verifier'").iloc[-1]
+    verdict = pd.read_csv(folder / "tables/verdict.csv").iloc[0]
+    assert (verdict["layer"], verdict["transfer"]) == (last["layer"], last["auc"])
+    assert verdict["share"] == pytest.approx(last["share"], nan_ok=True)
+
+
+def assert_the_plain_table_follows_from_scores(folder):
+    """For one draw of the folds."""
+    scores = pd.read_parquet(folder / "scores.parquet")
+    pooled = scores.groupby(["train_role", "test_role", "layer"])[["label", "score"]].apply(
+        lambda own: roc_auc_score(own["label"], own["score"])
     )
+    ceiling, transfer = pooled["generator", "generator"], pooled["verifier", "generator"]
+    forward, reverse = transfer[ceiling.idxmax()], pooled["generator", "verifier", ceiling.idxmax()]
+    expected = {
+        "within_verifier": pooled["verifier", "verifier"].max(),
+        "within_generator": ceiling.max(),
+        "transfer_best": transfer.max(),
+        "transfer_matched": forward,
+        "reverse": reverse,
+        "gap": ceiling.max() - transfer.max(),
+        "asymmetry": forward - reverse,
+    }
+    found = pd.read_csv(folder / "tables/paper.csv", index_col="signal")["value"]
+    assert found[list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)

@@ -11,11 +11,12 @@ import yaml
 from project import ROOT
 
 from docs.generate import generated
+from roleprobe.analysis.steps import STEPS
 
 PACKAGE = ROOT / "src/roleprobe"
 STAGES = [
     *("questions", "prompts", "models", "activations", "extraction", "probes", "statistics"),
-    *("tables", "monitor", "figures", "report", "planning"),
+    *("tables", "monitor", "figures", "causal", "report", "analysis", "planning", "running"),
 ]
 READMES = [ROOT / folder / "README.md" for folder in (".", "config", "results/published")]
 PAGES = [*READMES, *ROOT.glob("docs/*.md")]
@@ -60,7 +61,8 @@ def test_planning_imports_nothing_heavy():
 def test_the_rule_graph_names_every_rule():
     text = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
     graph = (ROOT / "docs/architecture.md").read_text().split("flowchart TD")[1].split("```")[0]
-    assert set(re.findall(r"\w+", graph)) == set(re.findall(r"^rule (\w+):", text, re.M))
+    rules = {*re.findall(r"^rule (\w+):", text, re.M), *(step.name for step in STEPS)}
+    assert set(re.findall(r"\w+", graph)) == rules
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)

@@ -4,16 +4,19 @@ import json
 import re
 
 import pandas as pd
+import pytest
 from project import ROOT
 from recompute import assert_controls_follow_from_scores, assert_tables_follow_from_scores
 
+from roleprobe import Results
 from roleprobe.planning.config import load_config_files
 from roleprobe.report import paper
-from roleprobe.report.text import ReportText, with_interval
+from roleprobe.report.numbers import with_interval
 
 PUBLISHED = ROOT / "results/published"
 
 
+@pytest.mark.slow
 def test_the_tables_follow_from_the_scores():
     assert_tables_follow_from_scores(PUBLISHED)
     assert_controls_follow_from_scores(PUBLISHED)
@@ -50,8 +53,8 @@ def test_it_is_small_and_holds_no_question_or_activation():
 def test_the_readme_and_the_summary_agree_with_the_tables():
     readme = " ".join((ROOT / "README.md").read_text().split())
     summary = (PUBLISHED / "summary.md").read_text()
-    report = ReportText(PUBLISHED)
-    assert report.verdict_sentence in readme and report.verdict_sentence in summary
+    report = Results.open(PUBLISHED)
+    assert report.verdict.sentence in readme and report.verdict.sentence in summary
 
     headline = report.tables["headline"].set_index("signal")
     for signal in (
@@ -59,7 +62,7 @@ def test_the_readme_and_the_summary_agree_with_the_tables():
         *("transfer_selected", "transfer_best", "transfer_matched"),
     ):
         ours = with_interval(*headline.loc[signal, ["value", "low", "high"]])
-        assert f"| {ours} | {paper.HEADLINE.get(signal, '')}".rstrip() in readme
+        assert f"| {ours} | {paper.NUMBERS.get(signal, '')}".rstrip() in readme
         assert ours in summary
 
     result = readme.split("## The result")[1].split("## Limits")[0]

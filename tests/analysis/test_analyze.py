@@ -25,6 +25,7 @@ def plant(folder, kind, questions=1200, **keys):
     return folder
 
 
+@pytest.mark.slow
 def test_a_shared_axis_with_every_control(tmp_path):
     tables = analysed(plant(tmp_path, "shared", own_answers=True, columns=ROW_COLUMNS.names))
     assert_tables_follow_from_scores(tmp_path / "out")
@@ -56,6 +57,7 @@ def test_a_shared_axis_with_every_control(tmp_path):
     assert curve.iloc[0] < curve.iloc[-1]
 
 
+@pytest.mark.slow
 def test_orthogonal_axes_from_the_three_required_columns(tmp_path):
     tables = analysed(plant(tmp_path, "orthogonal", 2000))
     verdict, controls = tables["verdict"].iloc[0], tables["controls"].set_index("control")
@@ -64,11 +66,13 @@ def test_orthogonal_axes_from_the_three_required_columns(tmp_path):
         verdict["controls_left_out"].split()
     )
     assert controls.loc["generator_after_erasure", "difference"] > -0.02
+    assert (verdict["obstacle"], verdict["lost_at"]) == ("unknown", "wording role label timing")
     summary = (tmp_path / "out/summary.md").read_text()
     assert summary.startswith("**Role-bound") and "Left out: within_self_verifier" in summary
-    assert len(list((tmp_path / "out/figures").iterdir())) == 10
+    assert len(list((tmp_path / "out/figures").iterdir())) == 12
 
 
+@pytest.mark.slow
 def test_inverted_transfer_is_named_whatever_the_order_and_type_of_rows(tmp_path):
     World("shared", 32).sample(500, 0).write(tmp_path, 3)
     for role in ("generator", "verifier"):
@@ -83,12 +87,15 @@ def test_inverted_transfer_is_named_whatever_the_order_and_type_of_rows(tmp_path
     assert "inverted" in (tmp_path / "out/summary.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_small_sample_builds_everything_under_a_warning(tmp_path):
     tables = analysed(plant(tmp_path, "no_signal", 24, columns=["question_id", "label", "subject"]))
     assert "few_wrong_answers" in set(tables["warnings"]["warning"])
     one_class = tables["subjects"].query("errors == 0")
     assert len(one_class) and one_class["auc"].isna().all()
     assert one_class["reason"].str.contains("every answer is right").all()
+    # Its own earlier output may be written over.
+    assert analysed(tmp_path)["headline"].equals(tables["headline"])
 
 
 def test_a_subject_that_is_ranked_perfectly_gets_no_interval():
@@ -118,6 +125,7 @@ def spoil(column, value):
         (spoil("question_id", None), "row 5: `question_id`"),
         (spoil("activation", np.ones(3, "f")), "row 5: `activation` is empty or of another length"),
         (spoil("activation", np.full(32, np.nan, "f")), "row 5: `activation` holds NaN"),
+        (lambda table: table.assign(margin=[0.5] * 4 + [np.inf] * 76), "row 5: `margin`"),
         (None, "is missing"),
     ],
 )
@@ -129,6 +137,15 @@ def test_a_bad_file_is_named_with_its_row(change, message, tmp_path, cli):
         change(table).to_parquet(path)
     code, _, error = cli("analyze", tmp_path, "--out", tmp_path / "out")
     assert code == 1 and message in error and str(path) in error and "Traceback" not in error
+
+
+@pytest.mark.parametrize("left", ["provenance.json", "answers/generator.parquet"])
+def test_a_workflows_study_is_never_overwritten(left, tmp_path, cli):
+    (out := tmp_path / "out" / "answers").mkdir(parents=True)
+    (out.parent / left).write_text('{"variant": "default"}')
+    code, _, error = cli("analyze", plant(tmp_path, "shared", 40), "--out", out.parent)
+    assert code == 1 and "holds a study of the workflow" in error
+    assert not (out.parent / "tables").exists()
 
 
 def test_a_cell_that_looks_like_a_formula_stays_text(tmp_path):

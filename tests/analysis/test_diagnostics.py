@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from roleprobe.probes.settings import Probing
 from roleprobe.tables.diagnostics import behaviour_warnings, control_warnings, measures
+from roleprobe.tables.strengths import strength_warnings
 
 
 def answers(errors=100, **changes):
@@ -33,6 +35,30 @@ def answers(errors=100, **changes):
 )
 def test_each_fault_has_its_warning(found, expected):
     assert set(behaviour_warnings(measures(found))) == expected
+
+
+@pytest.mark.parametrize(("says_no", "warned"), [(81, True), (80, False), (20, False), (19, True)])
+def test_a_verifier_that_gives_one_word_is_warned_of(says_no, warned):
+    odds = [0.9] * says_no + [0.1] * (100 - says_no)
+    verifier = pd.DataFrame({"label": [0, 1] * 50, "wrong_probability": odds})
+    assert (
+        "one_word" in behaviour_warnings(measures(answers() | {"verifier": verifier}))
+    ) == warned
+
+
+@pytest.mark.parametrize(
+    ("chosen", "C", "named"),
+    [
+        ([1e-4] * 2 + [1e-3], "auto", "smallest"),
+        ([0.1] * 3, "auto", "largest"),
+        ([1e-4, 1e-3, 0.1], "auto", None),
+        ([0.1] * 3, 0.1, None),
+    ],
+)
+def test_a_strength_at_the_edge_of_its_grid_is_warned_of(chosen, C, named):
+    table = pd.DataFrame({"train_role": "verifier", "test_role": "verifier", "C": chosen})
+    found = strength_warnings(table, Probing(C=C))
+    assert named in found["C_at_edge"] if named else not found
 
 
 def test_a_trial_is_judged_by_the_size_of_the_full_run():

@@ -55,7 +55,9 @@ def test_scores_equal_a_scikit_learn_pipeline(questions, pca, C):
             np.testing.assert_allclose(found - offset, expected, atol=0.01 * expected.std())
 
 
-@pytest.mark.parametrize("kind", kind_names())
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=[pytest.mark.slow] * (k == "mlp")) for k in kind_names()]
+)
 def test_no_fit_sees_a_held_out_question(kind):
     sample = WORLD.sample(45, 0, own_answers=True)
     roles = assign_folds(sample.tables, 3, 0)
@@ -121,6 +123,7 @@ def test_features_that_only_identify_the_question_score_at_chance():
     assert study_auc(repeated, WITHIN_VERIFIER, C=1.0) == pytest.approx(0.5, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_non_linear_signal_is_found_by_the_mlp_alone():
     sample = World("no_signal", width=6).sample(500, 0)
     for role, vectors in sample.vectors.items():
@@ -158,6 +161,10 @@ def test_the_weighted_auc_equals_scikit_learns_with_ties(rows):
     labels = np.arange(len(rows)) % 2
     found = ratio(count_pairs(scores, labels, np.zeros(len(rows)), weights[:, None]))[0]
     assert found == pytest.approx(roc_auc_score(labels, scores, sample_weight=weights))
+    # The weights serve as blocks too.
+    pairs = [(a, b) for a in rows[1::2] for b in rows[::2] if a[1] == b[1]]
+    wins = [np.sign(a[0] - b[0]) / 2 + 0.5 for a, b in pairs]
+    assert auc(scores, labels, weights) == pytest.approx(np.mean(wins or [np.nan]), nan_ok=True)
 
 
 def directions(kind):

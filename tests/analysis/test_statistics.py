@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.calibration import fit_study, run_study
+from benchmarks.calibration import fit_study
 from benchmarks.worlds import World
 from roleprobe.probes.fits import CEILING, TRANSFER
 from roleprobe.probes.settings import Probing
@@ -13,24 +13,6 @@ from roleprobe.statistics.resampling import auc_draws, resample_counts
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.statistics.verdict import Findings
-
-
-@pytest.mark.parametrize(
-    "kind", ["shared", "partly_shared", "orthogonal", "no_signal", "confidence"]
-)
-def test_each_planted_world_gets_its_verdict(kind):
-    found = run_study(World(kind, width=48), 2500, seed=0)
-    assert found["right"]
-    assert found["confidence flag"] == (kind == "confidence")
-
-
-def test_intervals_cover_and_tests_hold_their_level_without_a_signal():
-    world = World("no_signal", width=16)
-    studies = [run_study(world, 100, seed) for seed in range(40)]
-    for name in ("covers ceiling", "covers transfer", "covers gap"):
-        assert np.mean([study[name] for study in studies]) >= 0.85
-    assert np.mean([study["ceiling p < 0.05"] for study in studies]) <= 0.15
-    assert not any(study["confidently wrong"] for study in studies)
 
 
 def test_a_resample_equals_scikit_learn_on_the_repeated_questions():

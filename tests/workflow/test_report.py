@@ -10,6 +10,7 @@ from roleprobe.report.pages import latex_text
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
 def test_the_report_in_a_browser(finished):
     with sync_playwright() as playwright:
@@ -29,12 +30,12 @@ def test_the_report_in_a_browser(finished):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert (
             page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
-            == [True] * 6
+            == [True] * 7
         )
         hidden_widths = page.locator("main > .scroll").evaluate_all(
             "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
         )
-        assert hidden_widths[:2] == [0, 0], "the headline and the controls fit a phone"
+        assert not any(hidden_widths[:4]), "the ladder, the headline and the controls fit a phone"
         assert page.locator("main > p, td").get_by_text("<i>odd").count() == 1
 
         page.select_option("#caught", "")

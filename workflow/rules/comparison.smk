@@ -24,8 +24,8 @@ rule probe_across_datasets:
     params:
         **job("probes.across:fit_across"),
         activations=of_both("results/{study}/activations"),
-        layers=LAYERS,
-        settings=PROBE,
+        layers=of_study(lambda study: study.model.layers),
+        settings=of_study(lambda study: study.probe.model_dump_json()),
     shell:
         "{params.run} --log {log:q} --questions {input.questions:q} --rows {input.rows:q}"
         " --activations {params.activations:q} --layers {params.layers}"

@@ -46,44 +46,11 @@ def answer_files(study):
     )
 
 
-def fit_files(study, layer=None):
-    """Each layer's folds in turn."""
-    layers = study.model.layers if layer is None else [layer]
-    return [
-        f"work/studies/{study.path}/fits/layer{layer}/fold{fold}.safetensors"
-        for layer in layers
-        for fold in range(study.probe.folds)
-    ]
-
-
-def layer_fits(wildcards):
-    return fit_files(PLAN.studies[wildcards.study], wildcards.layer)
-
-
-def layer_activations(wildcards):
-    return activation_files(wildcards.study, wildcards.layer)
-
-
-def all_activations(wildcards):
-    return activation_files(wildcards.study)
-
-
-def by_layer(folder):
-    pattern = f"work/studies/{{study}}/{folder}/layer{{layer}}.safetensors"
-    return of_study(lambda study: expand(pattern, study=study.path, layer=study.model.layers))
-
-
 def reported(path, category, name):
     """An output that `snakemake --report` shows."""
     caption = "table" if category == "Tables" else name
     labels = {"study": "{study}", "name": name}
     return report(path, caption=f"../report/{caption}.rst", category=category, labels=labels)
-
-
-def figure_files(names):
-    stem = "results/{study}/figures/figure_"
-    shown = [reported(f"{stem}{name}.png", "Figures", name) for name in names]
-    return [*shown, *(f"{stem}{name}.pdf" for name in names)]
 
 
 def both_studies(wildcards):

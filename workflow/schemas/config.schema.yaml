@@ -20,7 +20,8 @@ $defs:
     type: object
   Columns:
     additionalProperties: false
-    description: Which column holds what, where the names are not recognised.
+    description: Which column holds what, where the names are not recognised. `a.b`
+      is a nested field.
     properties:
       question:
         anyOf:
@@ -56,135 +57,54 @@ $defs:
         default: null
         description: The column of the subject.
         title: Subject
-    title: Columns
-    type: object
-  Dataset:
-    additionalProperties: false
-    properties:
-      source:
-        description: A built-in name, a file, a folder or a hub dataset's id.
-        title: Source
-        type: string
-      config:
+      response:
         anyOf:
         - type: string
         - type: 'null'
         default: null
-        description: A hub dataset's configuration.
-        title: Config
+        description: The column of answers that the model already gave, read in place
+          of new ones.
+        title: Response
+      correct:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The column of your own grades of those answers.
+        title: Correct
+    title: Columns
+    type: object
+  Examples:
+    additionalProperties: false
+    description: Solved questions that are shown before each tested one.
+    properties:
+      count:
+        description: How many.
+        exclusiveMinimum: 0
+        title: Count
+        type: integer
+      source:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Where they come from. Unset: the dataset''s own source.'
+        title: Source
       split:
         anyOf:
         - type: string
         - type: 'null'
         default: null
-        description: A hub dataset's split.
+        description: A hub dataset's split, such as `dev`.
         title: Split
-      revision:
-        anyOf:
-        - type: string
-        - type: 'null'
-        default: null
-        description: A hub dataset's commit, branch or tag.
-        title: Revision
-      columns:
-        $ref: '#/$defs/Columns'
-        default:
-          question: null
-          choices: null
-          answer: null
-          subject: null
-        description: Column names that are not recognised.
-      kind:
-        default: auto
-        description: Whether the questions have options, where the file leaves it
-          open.
-        enum:
-        - auto
-        - multiple_choice
-        - open
-        title: Kind
-        type: string
-      answer_format:
-        default: auto
-        description: What the answer column holds, where the file leaves it open.
-        enum:
-        - auto
-        - letter
-        - index0
-        - index1
-        - text
-        title: Answer Format
-        type: string
-      encoding:
-        anyOf:
-        - type: string
-        - type: 'null'
-        default: null
-        description: A text file's encoding, such as `cp1251`.
-        title: Encoding
-      separator:
-        anyOf:
-        - pattern: ^([^"\r\n]|tab)$
-          type: string
-        - type: 'null'
-        default: null
-        description: The character between a CSV file's cells, or `tab`.
-        title: Separator
-      option_separator:
-        anyOf:
-        - minLength: 1
-          type: string
-        - type: 'null'
-        default: null
-        description: The text between options that share a cell.
-        title: Option Separator
-      header:
-        anyOf:
-        - type: boolean
-        - type: 'null'
-        default: null
-        description: Whether the first row names the columns. If not, they are 1,
-          2, ...
-        title: Header
-      sheet:
-        anyOf:
-        - type: string
-        - type: 'null'
-        default: null
-        description: The name of a workbook's sheet.
-        title: Sheet
-      seed:
-        default: 42
-        description: Seeds the sample, the distractors and the built-in facts.
-        title: Seed
-        type: integer
-      name:
-        description: Its folder under `results/`.
-        maxLength: 80
-        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-        title: Name
-        type: string
-      questions:
-        anyOf:
-        - exclusiveMinimum: 0
-          type: integer
-        - const: all
-          type: string
-        default: all
-        description: How many to use.
-        title: Questions
-      sample:
-        default: stratified
-        description: Draw in proportion to the subjects, or take the first rows.
-        enum:
-        - stratified
-        - first
-        title: Sample
-        type: string
+      per_subject:
+        default: false
+        description: Show each question examples of its own subject.
+        title: Per Subject
+        type: boolean
     required:
-    - source
-    - name
-    title: Dataset
+    - count
+    title: Examples
     type: object
   Extraction:
     additionalProperties: false
@@ -304,6 +224,12 @@ $defs:
         description: Run code that comes with the model.
         title: Trust Remote Code
         type: boolean
+      hub_kernels:
+        default: false
+        description: Let transformers fetch compiled kernels from the hub and run
+          them.
+        title: Hub Kernels
+        type: boolean
       chat_template:
         anyOf:
         - type: string
@@ -331,14 +257,16 @@ $defs:
         type: string
       layers:
         anyOf:
-        - const: auto
+        - enum:
+          - auto
+          - all
           type: string
         - items:
             exclusiveMinimum: 0
             type: integer
           type: array
         default: auto
-        description: Blocks, counted from 1. `auto` is depth × 2/8 … 8/8.
+        description: Blocks, counted from 1, or `all`. `auto` is depth × 2/8 … 8/8.
         title: Layers
     required:
     - id
@@ -395,7 +323,204 @@ $defs:
         minimum: 0
         title: Seed
         type: integer
+      repeats:
+        default: 1
+        description: Draws of the folds. AUCs are their mean, and intervals cover
+          their spread.
+        maximum: 20
+        minimum: 1
+        title: Repeats
+        type: integer
     title: Probing
+    type: object
+  PromptedDataset:
+    additionalProperties: false
+    description: A dataset. Its `prompts` override the config's, and a variant's override
+      both.
+    properties:
+      source:
+        description: A built-in name, a file, a folder or a hub dataset's id.
+        title: Source
+        type: string
+      config:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A hub dataset's configuration.
+        title: Config
+      split:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A hub dataset's split.
+        title: Split
+      revision:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A hub dataset's commit, branch or tag.
+        title: Revision
+      columns:
+        $ref: '#/$defs/Columns'
+        default:
+          question: null
+          choices: null
+          answer: null
+          subject: null
+          response: null
+          correct: null
+        description: Column names that are not recognised.
+      kind:
+        default: auto
+        description: Whether the questions have options, where the file leaves it
+          open.
+        enum:
+        - auto
+        - multiple_choice
+        - open
+        - true_false
+        title: Kind
+        type: string
+      answer_format:
+        default: auto
+        description: What the answer column holds, where the file leaves it open.
+        enum:
+        - auto
+        - letter
+        - index0
+        - index1
+        - text
+        title: Answer Format
+        type: string
+      encoding:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: A text file's encoding, such as `cp1251`.
+        title: Encoding
+      separator:
+        anyOf:
+        - pattern: ^([^"\r\n]|tab)$
+          type: string
+        - type: 'null'
+        default: null
+        description: The character between a CSV file's cells, or `tab`.
+        title: Separator
+      option_separator:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: The text between options that share a cell.
+        title: Option Separator
+      header:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Whether the first row names the columns. If not, they are 1,
+          2, ...
+        title: Header
+      sheet:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The name of a workbook's sheet.
+        title: Sheet
+      bad_rows:
+        default: stop
+        description: Stop at a bad row, or leave such rows out and list them.
+        enum:
+        - stop
+        - skip
+        title: Bad Rows
+        type: string
+      rotate_options:
+        default: false
+        description: Rotate each question's options, to balance the gold letter.
+        title: Rotate Options
+        type: boolean
+      seed:
+        default: 42
+        description: Seeds the sample, distractors, examples, order of options and
+          built-in facts.
+        title: Seed
+        type: integer
+      name:
+        description: Its folder under `results/`.
+        maxLength: 80
+        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        title: Name
+        type: string
+      questions:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - const: all
+          type: string
+        default: all
+        description: How many to use.
+        title: Questions
+      sample:
+        default: stratified
+        description: Draw in proportion to the subjects, or take the first rows.
+        enum:
+        - stratified
+        - first
+        title: Sample
+        type: string
+      grader:
+        anyOf:
+        - pattern: ^.+:[A-Za-z_]\w*$
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Your own grader of open answers: `file.py:function` or `module:function`.'
+        title: Grader
+      examples:
+        anyOf:
+        - minimum: 0
+          type: integer
+        - $ref: '#/$defs/Examples'
+        default: 0
+        description: How many few-shot examples to show. They are never tested.
+        title: Examples
+      prompts:
+        $ref: '#/$defs/Prompts'
+        default:
+          system: null
+          generator:
+            answer_tokens: 32
+            cue: 'Final answer:'
+            prefill: null
+            reasoning_tokens: 0
+            template: null
+            words:
+            - 'Yes'
+            - 'No'
+          verifier:
+            answer_tokens: 32
+            cue: 'Final answer:'
+            prefill: null
+            reasoning_tokens: 0
+            template: null
+            words:
+            - 'Yes'
+            - 'No'
+          reworded_verifier:
+            prefill: null
+            template: null
+            words: null
+    required:
+    - source
+    - name
+    title: PromptedDataset
     type: object
   Prompts:
     additionalProperties: false
@@ -429,7 +554,46 @@ $defs:
           reasoning_tokens: 0
           cue: 'Final answer:'
           answer_tokens: 32
+      reworded_verifier:
+        $ref: '#/$defs/Rewording'
+        default:
+          template: null
+          prefill: null
+          words: null
     title: Prompts
+    type: object
+  Rewording:
+    additionalProperties: false
+    description: The verifier's prompt in other words. It reasons if the verifier
+      does.
+    properties:
+      template:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The user''s turn. Unset: the built-in rewording.'
+        title: Template
+      prefill:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Unset: the verifier''s.'
+        title: Prefill
+      words:
+        anyOf:
+        - maxItems: 2
+          minItems: 2
+          prefixItems:
+          - type: string
+          - type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Unset: the verifier''s.'
+        title: Words
+    title: Rewording
     type: object
   Role:
     additionalProperties: false
@@ -491,8 +655,32 @@ $defs:
         - generator
         - verifier
         - self_verifier
+        - forced_answer
         title: Like
         type: string
+      readout:
+        anyOf:
+        - enum:
+          - before_answer
+          - answer_token
+          - answer_mean
+          - reasoning_end
+          - candidate
+          - question
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Where this role is read: a study''s `readout`, `candidate` (the
+          last token of the answer shown or given) or `question`. Unset: the study''s.'
+        title: Readout
+      examples:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Text in front of every question. Unset: the dataset''s few-shot
+          examples.'
+        title: Examples
     required:
     - name
     - like
@@ -581,6 +769,10 @@ $defs:
             words:
             - 'Yes'
             - 'No'
+          reworded_verifier:
+            prefill: null
+            template: null
+            words: null
       readout:
         anyOf:
         - type: string
@@ -596,6 +788,7 @@ $defs:
           pca: 256
           C: auto
           seed: 42
+          repeats: 1
     required:
     - name
     title: Variant
@@ -610,7 +803,7 @@ properties:
     type: array
   datasets:
     items:
-      $ref: '#/$defs/Dataset'
+      $ref: '#/$defs/PromptedDataset'
     minItems: 1
     title: Datasets
     type: array
@@ -636,17 +829,31 @@ properties:
         words:
         - 'Yes'
         - 'No'
+      reworded_verifier:
+        prefill: null
+        template: null
+        words: null
   roles:
     default: []
     items:
       $ref: '#/$defs/Role'
     title: Roles
     type: array
+  ladder:
+    default: true
+    description: Add the roles between the verifier and the generator.
+    title: Ladder
+    type: boolean
   readout:
     default: before_answer
     description: '`before_answer`, `answer_token`, `answer_mean` or `reasoning_end`.'
     title: Readout
     type: string
+  final_norm:
+    default: false
+    description: Read the last layer after the final norm, as `hidden_states` does.
+    title: Final Norm
+    type: boolean
   probe:
     $ref: '#/$defs/Probing'
     default:
@@ -655,6 +862,7 @@ properties:
       pca: 256
       C: auto
       seed: 42
+      repeats: 1
   bootstrap:
     $ref: '#/$defs/Bootstrap'
     default:

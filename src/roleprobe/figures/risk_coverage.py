@@ -1,21 +1,22 @@
 """What abstaining buys."""
 
-from pathlib import Path
-
 from matplotlib.ticker import PercentFormatter
 
-from roleprobe.figures.style import GREY, PALETTE, band, figure
-from roleprobe.tables.csv_files import read_table
+from roleprobe.figures.files import Files
+from roleprobe.figures.style import GREY, PALETTE, band, rendering
+from roleprobe.monitor.export import ExportedMonitor
 
 LINES = {
     "monitor": ("monitor", {"color": PALETTE[2], "linestyle": "-"}),
-    "confidence": ("output confidence alone", {"color": PALETTE[1], "linestyle": "-."}),
+    "confidence": ("top probability, margin and entropy", {"color": PALETTE[1], "linestyle": "-."}),
 }
 
 
-def draw_risk_coverage(table: Path, out: Path) -> None:
-    curves = read_table(table)
-    with figure(out, "figure_risk_coverage", (6.4, 3.7)) as drawn:
+def draw_risk_coverage(monitor: ExportedMonitor | None) -> Files | None:
+    if monitor is None:
+        return None
+    curves, files = monitor.risk, Files()
+    with rendering(files, "figure_risk_coverage", (6.4, 3.7)) as drawn:
         axes = drawn.subplots()
         for detector, (label, style) in LINES.items():
             band(axes, curves[curves["detector"] == detector], "coverage", "risk", label, **style)
@@ -26,3 +27,4 @@ def draw_risk_coverage(table: Path, out: Path) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
         drawn.legend(loc="outside upper center", ncols=3)
+    return files

@@ -1,57 +1,73 @@
-"""A study's figures: the paper's four, and the controls."""
+"""A study's figures: the ladder, the paper's four, and the controls."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import seaborn as sns
 
-from roleprobe.figures.style import GREY, PAIRS, PALETTE, band, chance_line, figure
-from roleprobe.tables.csv_files import read_table
+from roleprobe.figures import ladder
+from roleprobe.figures.files import Files
+from roleprobe.figures.style import GREY, PAIRS, PALETTE, band, chance_line, rendering
+from roleprobe.tables.csv_files import Tables
 
 BARS = {
     "within_verifier": ("verifier", "verifier", ""),
-    "within_generator": ("generator", "generator", "ceiling, "),
-    "transfer_best": ("verifier", "generator", "best, "),
+    "within_generator": ("generator", "generator", " (ceiling)"),
+    "transfer_verdict": ("verifier", "generator", " (transfer)"),
     "reverse": ("generator", "verifier", ""),
 }
+NULL_BAND: dict[str, Any] = {"color": "0.82", "label": "transfer with permuted labels (95%)"}
 
 
-def draw_figures(tables: Path, out: Path) -> None:
-    headline = read_table(tables / "headline.csv").set_index("signal")
-    _main(headline, out)
-    _transfer_matrix(read_table(tables / "transfer_matrix.csv"), out)
-    _layer_sweep(read_table(tables / "layer_sweep.csv"), out)
-    _cosine(read_table(tables / "cosine.csv"), out)
-    _controls(read_table(tables / "controls.csv"), headline, out)
+def draw_figures(tables: Tables) -> Files:
+    headline, files = tables["headline"].set_index("signal"), Files()
+    with rendering(files, "figure_ladder", ladder.SIZE) as drawn:
+        ladder.draw_ladder(drawn, tables)
+    _main(headline, tables["verdict"].iloc[0], files)
+    _transfer_matrix(tables["transfer_matrix"], files)
+    _layer_sweep(tables["layer_sweep"], files)
+    _cosine(tables["cosine"], files)
+    _controls(tables["controls"], headline, files)
+    return files
 
 
-def _main(headline: pd.DataFrame, out: Path) -> None:
-    bars = headline.loc[list(BARS)]
+def _main(headline: pd.DataFrame, verdict: pd.Series, files: Files) -> None:
+    bars, places = headline.loc[list(BARS)], range(len(BARS))
     names = [
-        f"{train}\n→ {test}\n({note}layer {bars.loc[signal, 'layer']})"
-        for signal, (train, test, note) in BARS.items()
+        f"{train} →\n{test}{note}\n{_layers(layers)}"
+        for (train, test, note), layers in zip(BARS.values(), bars["layers"], strict=True)
     ]
     colours = [PAIRS[train, test]["color"] for train, test, _ in BARS.values()]
-    with figure(out, "figure_main", (6.4, 3.7)) as drawn:
-        axes = drawn.subplots()
-        values = bars["value"].to_numpy()
-        sns.barplot(x=names, y=values, hue=names, palette=colours, saturation=1, width=0.6, ax=axes)
-        axes.vlines(range(len(bars)), bars["low"], bars["high"], color="black", linewidth=1.3)
-        for place, (value, high) in enumerate(zip(values, bars["high"], strict=True)):
-            axes.text(place, max(high, 0.5) + 0.02, f"{value:.3f}", ha="center")
+    with rendering(files, "figure_main", (6.4, 3.7)) as drawn:
+        axes, transfer = drawn.subplots(), list(BARS).index("transfer_verdict")
+        around = [transfer - 0.42, transfer + 0.42]
+        axes.fill_between(around, verdict["null_low"], verdict["null_high"], **NULL_BAND)
+        axes.bar(places, bars["value"] - 0.5, 0.55, bottom=0.5, color=colours)
+        axes.vlines(places, bars["low"], bars["high"], color="black", linewidth=1.3)
+        for place, value, high in zip(places, bars["value"], bars["high"], strict=True):
+            axes.text(place, max(high, 0.5) + 0.01, f"{value:.3f}", ha="center")
         chance_line(axes)
-        axes.set(ylim=(0, 1.08), ylabel="AUC, with 95% interval", xlabel="trained on → tested on")
-        axes.legend(loc="upper right")
+        axes.use_sticky_edges = False
+        axes.margins(y=0.1)
+        axes.set_xticks(places, names)
+        axes.set(ylabel="AUC, with 95% interval", xlabel="trained on → tested on")
+        drawn.legend(loc="outside upper center", ncols=2)
 
 
-def _transfer_matrix(matrix: pd.DataFrame, out: Path) -> None:
+def _layers(listed: str) -> str:
+    first, *others = listed.split()
+    if len(others) > 2:
+        return f"layers {first} to {others[-1]}"
+    return f"layer{'s' * bool(others)} {', '.join([first, *others])}"
+
+
+def _transfer_matrix(matrix: pd.DataFrame, files: Files) -> None:
     roles = list(dict.fromkeys(matrix["train_role"]))
     text = [f"{row.auc:.2f}\n{row.low:.2f}–{row.high:.2f}" for row in matrix.itertuples()]
     cells = matrix.assign(text=text).set_index(["train_role", "test_role"])
     values, notes = (cells[name].unstack().loc[roles, roles] for name in ("auc", "text"))
     side = 1.0 * len(roles) + 1
-    with figure(out, "figure_transfer_matrix", (side + 1.2, side)) as drawn:
+    with rendering(files, "figure_transfer_matrix", (side + 1.2, side)) as drawn:
         axes = drawn.subplots()
         bar = {"label": "AUC (0.5 is chance)"}
         colours = {"cmap": "RdBu", "vmin": 0, "vmax": 1, "cbar_kws": bar}
@@ -61,24 +77,27 @@ def _transfer_matrix(matrix: pd.DataFrame, out: Path) -> None:
         axes.set(xlabel="tested on", ylabel="trained on", title=title)
 
 
-def _layer_sweep(sweep: pd.DataFrame, out: Path) -> None:
-    with figure(out, "figure_layersweep", (6.4, 3.9)) as drawn:
+def _layer_sweep(sweep: pd.DataFrame, files: Files) -> None:
+    with rendering(files, "figure_layersweep", (6.4, 4.1)) as drawn:
         axes = drawn.subplots()
         pairs = sweep.groupby(["train_role", "test_role"])
+        transfer = pairs.get_group(("verifier", "generator"))
+        axes.fill_between(
+            _edges(transfer), transfer["null_low"], transfer["null_high"], **NULL_BAND
+        )
         for pair, style in PAIRS.items():
             band(axes, pairs.get_group(pair), "layer", "auc", " → ".join(pair), **style)
         chance_line(axes)
         axes.set(xlabel="layer", ylabel="AUC, with 95% interval", xticks=_ticks(sweep))
-        drawn.legend(loc="outside upper center", ncols=3)
+        drawn.legend(loc="outside upper center", ncols=2)
 
 
-def _cosine(cosine: pd.DataFrame, out: Path) -> None:
+def _cosine(cosine: pd.DataFrame, files: Files) -> None:
     layers = cosine["layer"].astype(float)
-    with figure(out, "figure_cosine", (6.4, 3.9)) as drawn:
+    with rendering(files, "figure_cosine", (6.4, 3.9)) as drawn:
         axes = drawn.subplots()
-        edges = layers if len(layers) > 1 else [layers[0] - 0.5, layers[0] + 0.5]
         floor: dict[str, Any] = {"color": "0.85", "label": "floor: shuffled labels (95%)"}
-        axes.fill_between(edges, cosine["floor_low"], cosine["floor_high"], **floor)
+        axes.fill_between(_edges(cosine), cosine["floor_low"], cosine["floor_high"], **floor)
         axes.axhline(0, color=GREY, linestyle="--", linewidth=0.9)
         for column, label, style in (
             ("ceiling", "ceiling: one shared axis", PAIRS["generator", "generator"]),
@@ -94,16 +113,18 @@ def _cosine(cosine: pd.DataFrame, out: Path) -> None:
         drawn.legend(loc="outside upper center", ncols=2)
 
 
-def _controls(controls: pd.DataFrame, headline: pd.DataFrame, out: Path) -> None:
+def _controls(controls: pd.DataFrame, headline: pd.DataFrame, files: Files) -> None:
     shown = controls.dropna(subset="auc")
     groups = list(shown.groupby("question", sort=False))
     heights = [len(group) + 0.4 for _, group in groups]
-    with figure(out, "figure_controls", (6.8, 0.21 * len(shown) + 0.42 * len(groups) + 1)) as drawn:
+    with rendering(
+        files, "figure_controls", (6.8, 0.21 * len(shown) + 0.42 * len(groups) + 1)
+    ) as drawn:
         panels = drawn.subplots(len(groups), sharex=True, height_ratios=heights)
         for axes, (question, group) in zip(panels, groups, strict=True):
             for signal, label, test in (
                 ("within_generator", "ceiling", "generator"),
-                ("transfer_selected", "transfer", "verifier"),
+                ("transfer_selected", "transfer, layer chosen for it", "verifier"),
             ):
                 style = PAIRS[test, "generator"] | {"marker": "", "linewidth": 1}
                 axes.axvline(headline.loc[signal, "value"], label=label, **style)
@@ -116,6 +137,12 @@ def _controls(controls: pd.DataFrame, headline: pd.DataFrame, out: Path) -> None
             axes.set_title(question, loc="left", fontweight="bold", fontsize="medium")
         panels[-1].set_xlabel("AUC, with 95% interval")
         drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
+
+
+def _edges(table: pd.DataFrame) -> list[float]:
+    """Where a band runs. That of a single layer is given some width."""
+    layers = list(table["layer"].astype(float))
+    return layers if len(layers) > 1 else [layers[0] - 0.5, layers[0] + 0.5]
 
 
 def _ticks(table: pd.DataFrame) -> list[int]:

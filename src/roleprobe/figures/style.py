@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import seaborn as sns
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from roleprobe.atomic import atomic
+from roleprobe.figures.files import Files, write_files
 
 PALETTE = sns.color_palette("colorblind")
 GREY = "0.35"
@@ -33,13 +34,24 @@ STYLE = {
 
 
 @contextmanager
-def figure(folder: Path, name: str, size: tuple[float, float]) -> Iterator[Figure]:
+def rendering(files: Files, name: str, size: tuple[float, float]) -> Iterator[Figure]:
+    """A figure to draw on, which then joins `files` as PNG and PDF."""
     with rc_context(STYLE):
         drawn = Figure(size, layout="constrained")
         yield drawn
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            with atomic(folder / f"{name}.{kind}") as partial:
-                drawn.savefig(partial, format=kind, dpi=200, metadata=metadata)
+            drawn.savefig(content := BytesIO(), format=kind, dpi=200, metadata=metadata)
+            files[f"{name}.{kind}"] = content.getvalue()
+            # The layout is the slower half of saving, and once is enough.
+            drawn.set_layout_engine("none")
+
+
+@contextmanager
+def figure(folder: Path, name: str, size: tuple[float, float]) -> Iterator[Figure]:
+    files = Files()
+    with rendering(files, name, size) as drawn:
+        yield drawn
+    write_files(files, *(folder / file for file in files))
 
 
 def chance_line(axes: Any, vertical: bool = False) -> None:

@@ -48,9 +48,12 @@ class Card(Settings):
     prompt: RoleSet
     example_prompt_hash: str
     """Of a fixed question's token ids: tells when the tokenizer or chat template is another."""
+    examples: str | None = None
+    """The few-shot examples that stood before each question."""
     multiple_choice: bool
     layer: int
     readout: str
+    final_norm: bool = False
     probe_kind: str
     probe_sha256: str = ""
     calibration: Calibration

@@ -9,8 +9,9 @@ from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.parquet import write_parquet
 from roleprobe.probes.basis import fit_basis
 from roleprobe.probes.probe import Probe
-from roleprobe.probes.rows import Rows, read_layer, read_roles
+from roleprobe.probes.rows import Rows, read_roles
 from roleprobe.probes.settings import Probing
+from roleprobe.probes.states import read_layer
 from roleprobe.probes.tuning import Learner
 from roleprobe.questions.grading import normalised_words
 from roleprobe.questions.store import read_items

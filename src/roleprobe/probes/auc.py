@@ -28,5 +28,23 @@ def ratio(totals: np.ndarray) -> np.ndarray:
     return np.divide(wins, pairs, out=np.full_like(wins, np.nan), where=pairs > 0)
 
 
+def pairs_by_block(scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """`count_pairs` without weights, for each block in sorted order."""
+    if not len(scores):
+        return np.zeros((2, 0))
+    order = np.lexsort((scores, blocks))
+    scores, labels, blocks = scores[order], labels[order], blocks[order]
+    new_block = np.append(True, blocks[1:] != blocks[:-1])
+    ties = np.flatnonzero(new_block | np.append(True, scores[1:] != scores[:-1]))
+    wrong, right = (np.add.reduceat(labels == value, ties, dtype=float) for value in (1, 0))
+    starts = np.flatnonzero(new_block[ties])
+    before = np.cumsum(right) - right
+    wins, all_wrong, all_right = np.add.reduceat(
+        np.array([wrong * (before + right / 2), wrong, right]), starts, axis=1
+    )
+    return np.array([wins - all_wrong * before[starts], all_wrong * all_right])
+
+
 def auc(scores: np.ndarray, labels: np.ndarray, blocks: np.ndarray) -> float:
-    return float(ratio(count_pairs(scores, labels, blocks, np.ones((len(scores), 1))))[0])
+    wins, pairs = pairs_by_block(scores, labels, blocks).sum(1)
+    return float(wins / pairs) if pairs else np.nan

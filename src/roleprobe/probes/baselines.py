@@ -1,20 +1,18 @@
 """Detectors that see no activation: the model's output, and shortcuts."""
 
-from pathlib import Path
-
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import OneHotEncoder
 
-from roleprobe.probes.fits import FoldFits, Key, write_fits
+from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
-from roleprobe.probes.rows import Roles, fold_count, read_roles
+from roleprobe.probes.rows import Roles, Splits, fold_count
 
 MOST_CATEGORIES = 200
 
 
-def fit_baselines(rows: Path, out: Path) -> None:
-    write_fits(baseline_fits(read_roles(rows)), out)
+def fit_baselines(splits: Splits) -> list[FoldFits]:
+    return [fit for roles in splits for fit in baseline_fits(roles)]
 
 
 def baseline_fits(roles: Roles) -> list[FoldFits]:

@@ -1,18 +1,18 @@
 """The cosine between the two roles' probes in the full residual space, with its references."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.probes.basis import standardise
-from roleprobe.probes.kinds import Kind, kind_named
+from roleprobe.probes.kinds import Kind, with_a_direction
 from roleprobe.probes.rows import Roles, Rows, question_count
+from roleprobe.tensors import read_tensors, write_tensors
 
 SPLITS = 5
 SHUFFLES = 10
-# For probe kinds that have no direction of their own.
-FALLBACK_C = 1e-3
 # Below this a probe barely agrees with itself, and its cosine with another says nothing.
 LEAST_CEILING = 0.1
 
@@ -27,10 +27,10 @@ def compare_directions(
     random = np.random.default_rng([seed, 3])
     count = question_count(roles)
     halves = np.column_stack([random.permutation(count) < count / 2 for _ in range(SPLITS)])
-    if not kind.LINEAR:
-        kind, strengths = kind_named("logistic"), dict.fromkeys(strengths, FALLBACK_C)
     (g, g_first, g_second, g_shuffled), (v, v_first, v_second, v_shuffled) = (
-        _directions(roles[role], vectors[role], halves, kind, strengths[role], random)
+        _directions(
+            roles[role], vectors[role], halves, *with_a_direction(kind, strengths[role]), random
+        )
         for role in REQUIRED_ROLES
     )
     floor_low, floor_high = np.quantile(g_shuffled @ v_shuffled.T, [0.025, 0.975])
@@ -50,6 +50,14 @@ def compare_directions(
         **_spread("corrected", corrected),
         "informative": informative,
     }
+
+
+def write_cosine(found: Mapping[str, float | bool], path: Path) -> None:
+    write_tensors(path, {}, found)
+
+
+def read_cosine(path: Path) -> dict[str, float | bool]:
+    return read_tensors(path)[1]
 
 
 def _spread(name: str, values: np.ndarray) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """What is kept of one fold's fits, and its file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +31,12 @@ CEILING = Key("generator", "generator")
 TRANSFER = Key("verifier", "generator")
 REVERSE = Key("generator", "verifier")
 WITHIN_VERIFIER = Key("verifier", "verifier")
+# The parts of `FoldFits` that hold arrays, and how their keys are read back.
+ARRAY_PARTS: dict[str, Callable[[str], object]] = {
+    "scores": Key.parse,
+    "inner": Key.parse,
+    "class_sums": str,
+}
 
 
 @dataclass
@@ -45,48 +51,46 @@ class FoldFits:
     strengths: dict[str, float] = field(default_factory=dict)
     probes: dict[str, Probe] = field(default_factory=dict)
     """By role, in raw residual coordinates."""
+    class_sums: dict[str, np.ndarray] = field(default_factory=dict)
+    """By role: the sum of the fold's own right rows' vectors, and of its wrong rows'."""
+    permuted_pairs: np.ndarray = field(default_factory=lambda: np.zeros((2, 0)))
+    """Transfer's wins and pairs, for each probe that was fitted on permuted labels."""
 
 
 def write_fits(fits: Sequence[FoldFits], path: Path) -> None:
     tensors: dict[str, np.ndarray] = {}
     notes = []
-    for fit in fits:
-        tensors |= {f"{fit.fold}/scores/{key}": values for key, values in fit.scores.items()}
-        tensors |= {f"{fit.fold}/inner/{key}": values for key, values in fit.inner.items()}
+    for index, fit in enumerate(fits):
+        for part in ARRAY_PARTS:
+            tensors |= {f"{index}/{part}/{key}": v for key, v in getattr(fit, part).items()}
         for role, probe in fit.probes.items():
-            tensors |= probe.tensors(f"{fit.fold}/probes/{role}/")
+            tensors |= probe.tensors(f"{index}/probes/{role}/")
+        tensors[f"{index}/permuted_pairs"] = fit.permuted_pairs
         notes.append(
-            {
-                "fold": fit.fold,
-                "scores": [str(key) for key in fit.scores],
-                "inner": [str(key) for key in fit.inner],
-                "noise": {str(key): share for key, share in fit.noise.items()},
-                "strengths": fit.strengths,
-            }
+            {part: [str(key) for key in getattr(fit, part)] for part in ARRAY_PARTS}
+            | {"fold": fit.fold, "strengths": fit.strengths}
+            | {"noise": {str(key): share for key, share in fit.noise.items()}}
         )
     write_tensors(path, tensors, notes)
 
 
-def read_fits(paths: Sequence[Path]) -> list[FoldFits]:
+def read_fits(path: Path) -> list[FoldFits]:
+    tensors, notes = read_tensors(path)
     fits = []
-    for path in paths:
-        tensors, notes = read_tensors(path)
-        for note in notes:
-            fold = note["fold"]
-            scores, inner = (
-                {Key.parse(key): tensors[f"{fold}/{part}/{key}"] for key in note[part]}
-                for part in ("scores", "inner")
-            )
-            noise = {Key.parse(key): share for key, share in note["noise"].items()}
-            probes = {
-                role: Probe.from_tensors(tensors, f"{fold}/probes/{role}/")
-                for role in note["strengths"]
-            }
-            fits.append(FoldFits(fold, scores, inner, noise, note["strengths"], probes))
-    return sorted(fits, key=lambda fit: fit.fold)
+    for index, note in enumerate(notes):
+        fit = FoldFits(note["fold"], strengths=note["strengths"])
+        for part, parse in ARRAY_PARTS.items():
+            setattr(fit, part, {parse(key): tensors[f"{index}/{part}/{key}"] for key in note[part]})
+        fit.noise = {Key.parse(key): share for key, share in note["noise"].items()}
+        fit.probes = {r: Probe.from_tensors(tensors, f"{index}/probes/{r}/") for r in fit.strengths}
+        fit.permuted_pairs = tensors[f"{index}/permuted_pairs"]
+        fits.append(fit)
+    return fits
 
 
-def read_fits_by_layer(paths: Sequence[Path], layers: Sequence[int]) -> dict[int, list[FoldFits]]:
-    """`paths` holds each layer's folds in turn."""
-    size = len(paths) // len(layers)
-    return {layer: read_fits(paths[i * size : (i + 1) * size]) for i, layer in enumerate(layers)}
+def write_fit(fit: FoldFits, path: Path) -> None:
+    write_fits([fit], path)
+
+
+def read_fit(path: Path) -> FoldFits:
+    return read_fits(path)[0]

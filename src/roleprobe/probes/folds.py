@@ -3,24 +3,31 @@
 import logging
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.model_selection import StratifiedKFold
 
-from roleprobe.activations.reading import REQUIRED_ROLES, read_rows
+from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.errors import UserError
-from roleprobe.probes.rows import Rows, write_roles
+from roleprobe.hashing import draw
+from roleprobe.probes.rows import Rows, Splits
+from roleprobe.probes.settings import Probing
 
 log = logging.getLogger(__name__)
 
 
-def split(tables: list[Path], roles: list[str], folds: int, seed: int, out: Path) -> None:
-    """`tables` has an answers or activations file for each of `roles`."""
-    rows = {role: read_rows(path) for role, path in zip(roles, tables, strict=True)}
-    write_roles(assign_folds(rows, folds, seed), out)
+def split(rows: Mapping[str, pa.Table], folding: Probing) -> Splits:
+    seeds = [draw("folds", folding.seed, index) % 2**32 for index in range(1, folding.repeats)]
+    splits = [assign_folds(rows, folding.folds, seed) for seed in (folding.seed, *seeds)]
+    generator, verifier = (splits[0][role].units for role in REQUIRED_ROLES)
+    if not np.intersect1d(generator, verifier).size:
+        log.warning(
+            "generator and verifier share no question_id. If they saw the same questions, give "
+            "those the same ids, or a question can be on both sides of a fit."
+        )
+    return splits
 
 
 def assign_folds(tables: Mapping[str, pa.Table], folds: int, seed: int) -> dict[str, Rows]:
@@ -40,11 +47,6 @@ def assign_folds(tables: Mapping[str, pa.Table], folds: int, seed: int) -> dict[
             strata *= 4
             strata[right] += 1
             strata[wrong] += 2
-    if not np.intersect1d(units["generator"], units["verifier"]).size:
-        log.warning(
-            "generator and verifier share no question_id. If they saw the same questions, give "
-            "those the same ids, or a question can be on both sides of a fit."
-        )
     if np.bincount(strata).max() < folds:
         strata[:] = 0
     fold_of = np.empty(count, np.int32)

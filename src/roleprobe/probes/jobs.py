@@ -1,38 +1,36 @@
-"""The probe stage as the workflow runs it."""
+"""The steps that fit probes, for one layer at a time."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
 
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.probes.controls import add_controls
 from roleprobe.probes.cosine import compare_directions
-from roleprobe.probes.fits import FoldFits, read_fits, write_fits
+from roleprobe.probes.fits import FoldFits
 from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.kinds import kind_named
-from roleprobe.probes.rows import read_layer, read_roles
+from roleprobe.probes.rows import Splits
 from roleprobe.probes.settings import Probing
-from roleprobe.tensors import write_tensors
+from roleprobe.probes.states import States
 
 
 def fit_fold(
-    rows: Path, activations: Path, layer: int, fold: int, settings: Probing, out: Path
-) -> None:
-    roles = read_roles(rows)
-    cell = FoldProbes(roles, read_layer(activations, roles, layer), fold, settings)
-    add_controls(cell)
-    write_fits([cell.results], out)
+    splits: Splits, states: States, ladder: Collection[str], probing: Probing, layer: int, fold: int
+) -> FoldFits:
+    draw, held_out = divmod(fold, probing.folds)
+    roles = splits[draw]
+    probes = FoldProbes(roles, states.at(layer, roles), held_out, probing, ladder)
+    add_controls(probes)
+    return probes.results
 
 
 def fit_cosine(
-    rows: Path, activations: Path, fits: list[Path], layer: int, settings: Probing, out: Path
-) -> None:
-    roles, folds = read_roles(rows), read_fits(fits)
-    vectors = read_layer(activations, {role: roles[role] for role in REQUIRED_ROLES}, layer)
-    strengths = {role: usual_strength(folds, role) for role in REQUIRED_ROLES}
-    kind = kind_named(settings.kind)
-    found = compare_directions(roles, vectors, kind, strengths, settings.seed)
-    write_tensors(out, {}, {"layer": layer, **found})
+    splits: Splits, states: States, fits: Sequence[FoldFits], probing: Probing, layer: int
+) -> dict[str, float | bool]:
+    roles = splits[0]
+    vectors = states.at(layer, {role: roles[role] for role in REQUIRED_ROLES})
+    strengths = {role: usual_strength(fits, role) for role in REQUIRED_ROLES}
+    return compare_directions(roles, vectors, kind_named(probing.kind), strengths, probing.seed)
 
 
 def usual_strength(fits: Sequence[FoldFits], role: str) -> float:

@@ -28,8 +28,10 @@ def detectors(roles: Roles) -> dict[str, np.ndarray]:
     if generator.has(*CONFIDENCE_COLUMNS):
         features = confidence_features(*map(generator.column, CONFIDENCE_COLUMNS))
         found = dict(zip(CONFIDENCE_COLUMNS, features.T, strict=True))
-    if judge and judge.has("wrong_probability") and judge.shares_labels_with(generator):
-        found["own_verdict"] = log_odds(judge.column("wrong_probability"))
+    if judge and judge.has("wrong_probability"):
+        verdicts = generator.paired_values(judge, "wrong_probability")
+        if verdicts is not None:
+            found["own_verdict"] = log_odds(verdicts)
     return found
 
 

@@ -20,6 +20,22 @@ class Probing(Settings):
         default=42, lt=2**32, description="Seeds the folds and the shuffles."
     )
 
+    repeats: int = Field(
+        default=1,
+        ge=1,
+        le=20,
+        description="Draws of the folds. AUCs are their mean, and intervals cover their spread.",
+    )
+
+    @property
+    def all_folds(self) -> int:
+        return self.folds * self.repeats
+
+    @property
+    def folding(self) -> "Probing":
+        """Only what decides the folds."""
+        return Probing(folds=self.folds, seed=self.seed, repeats=self.repeats)
+
     @field_validator("kind")
     @classmethod
     def _known(cls, kind: str) -> str:

@@ -37,7 +37,9 @@ class Tuned:
         scores = np.array([probe.score(features) for probe in self.inner.values()])
         if len(features) < 3 or len(scores) < 2 or not np.ptp(scores, axis=1).all():
             return 1.0
-        correlation = np.corrcoef(scores)[np.triu_indices(len(scores), 1)].mean()
+        scores -= scores.mean(1, keepdims=True)
+        total = (scores / np.linalg.norm(scores, axis=1, keepdims=True)).sum(0)
+        correlation = (total @ total - len(scores)) / (len(scores) * (len(scores) - 1))
         return float(np.clip((len(scores) - 1) * (1 - correlation), 0, 1))
 
 
@@ -59,4 +61,6 @@ class Learner:
         for C in self.strengths:
             whole, *inner = self.kind.fit(features, repeated, used, C)
             candidates.append(Tuned(C, whole, dict(zip(names, inner, strict=True))))
+        if len(candidates) == 1:
+            return candidates[0]
         return max(candidates, key=lambda tuned: tuned.inner_auc(features, labels, folds))

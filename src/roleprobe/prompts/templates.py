@@ -109,7 +109,11 @@ def continuation_text(template: str, question: Question) -> str:
     """What follows a forced answer in the causal test. Like a prefill, it may hold control tokens."""
     try:
         # Jinja drops a last newline.
-        return _compiled(template + "\n", frozenset()).render(letters=list(question.letters)).rstrip(" ")
+        return (
+            _compiled(template + "\n", frozenset())
+            .render(letters=list(question.letters))
+            .rstrip(" ")
+        )
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise UserError(f"`causal.continuation` fails on {question.origin}: {error}.") from None
 

@@ -2,16 +2,27 @@
 
 import base64
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from roleprobe.atomic import write_text
+from roleprobe.figures.files import Files, read_files
+from roleprobe.probes.controls import PERMUTED_PROBES
+from roleprobe.probes.settings import Probing
+from roleprobe.probes.tuning import Learner
+from roleprobe.questions.store import Item
 from roleprobe.report import paper
+from roleprobe.report.by_question import by_question
 from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_cases
-from roleprobe.report.text import SIGNALS, ReportText, with_interval
-from roleprobe.tables.csv_files import read_table
+from roleprobe.report.numbers import row_interval, with_interval
+from roleprobe.report.text import SIGNALS, ReportText
+from roleprobe.tables.csv_files import Tables, read_tables
+from roleprobe.tables.scores import Scores
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -28,8 +39,8 @@ def latex_text(text: object) -> str:
     return str(text).translate(str.maketrans(LATEX))
 
 
-def _embedded(path: Path) -> str:
-    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+def _embedded(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
 PAGES = Environment(
@@ -42,32 +53,58 @@ PAGES = Environment(
     finalize=lambda value: "" if pd.api.types.is_scalar(value) and pd.isna(value) else value,
 )
 PAGES.filters |= {"latex": latex_text, "embedded": _embedded}
-PAGES.globals |= {"paper": paper, "with_interval": with_interval, "table": read_table}
+PAGES.globals |= {"paper": paper, "with_interval": with_interval, "row_interval": row_interval}
 
 
-def write_summary(folder: Path, title: str) -> None:
-    page = PAGES.get_template("summary.md").render(report=ReportText(folder), title=title)
-    write_text(folder / "summary.md", page)
+def summary_page(title: str, tables: Tables, provenance: Mapping[str, Any]) -> Files:
+    page = _render("summary.md", report=ReportText(tables, provenance), title=title)
+    return {"summary.md": page.encode()}
 
 
-def write_report(folder: Path, title: str, questions: list[Path]) -> None:
-    """`questions` holds the study's questions file, or nothing where there is none."""
-    report = ReportText(folder)
-    pasted = {
-        name: PAGES.get_template(template).render(report=report, title=title)
-        for name, template in (("methods", "methods.txt"), ("latex", "table.tex"))
-    }
-    page = PAGES.get_template("report.html").render(
+def report_page(
+    title: str,
+    tables: Tables,
+    across_layers: Tables,
+    scores: Scores,
+    figures: Files,
+    risk_figure: Files | None,
+    provenance: Mapping[str, Any],
+    items: Sequence[Item] | None,
+    answers: Mapping[str, pa.Table | None],
+) -> Files:
+    report = ReportText(tables | across_layers, provenance)
+    strengths = Learner.of(Probing(**provenance["config"]["probe"])).strengths
+    page = _render(
+        "report.html",
         report=report,
         title=title,
-        cases=error_cases(folder, next(iter(questions), None)),
+        figures=figures | (risk_figure or {}),
+        cases=error_cases(by_question(scores.own, tables, items, answers["generator"]), items),
         case_rules={"above": CAUGHT_ABOVE, "most": MOST_CASES, "kinds": list(CAUGHT_BY.values())},
-        provenance=json.dumps(report.provenance, indent=2, ensure_ascii=False),
-        **pasted,
+        provenance=json.dumps(provenance, indent=2, ensure_ascii=False),
+        prompts=_example_prompts(answers),
+        methods=_render(
+            "methods.txt", report=report, strengths=strengths, permuted_probes=PERMUTED_PROBES
+        ),
+        latex=_render("table.tex", report=report, title=title),
     )
-    write_text(folder / "report.html", page)
+    return {"report.html": page.encode()}
 
 
 def write_index(comparison: Path, out: Path) -> None:
-    page = PAGES.get_template("index.html").render(folder=comparison, signals=SIGNALS)
-    write_text(out, page)
+    tables = read_tables(*comparison.glob("*.csv"))
+    figures = read_files(comparison / "figure_comparison.png")
+    write_text(out, _render("index.html", tables=tables, figures=figures, signals=SIGNALS))
+
+
+def _render(template: str, **values: Any) -> str:
+    return PAGES.get_template(template).render(values)
+
+
+def _example_prompts(answers: Mapping[str, pa.Table | None]) -> dict[str, str]:
+    """Each distinct prompt of the first question, by the roles that share it."""
+    roles: dict[str, list[str]] = {}
+    for role, table in answers.items():
+        if table:
+            roles.setdefault(table["prompt"][0].as_py(), []).append(role)
+    return {", ".join(names): prompt for prompt, names in roles.items()}

@@ -5,7 +5,7 @@ TITLE = (
     "Model's Own Generation Errors"
 )
 SETTING = "Llama-3.1-8B-Instruct on 2,500 MMLU questions"
-HEADLINE = {
+NUMBERS = {
     "within_verifier": "0.823 (0.812 to 0.834)",
     "within_generator": "0.746 (0.726 to 0.765)",
     "transfer_best": "0.603 (0.580 to 0.624)",
@@ -14,8 +14,7 @@ HEADLINE = {
     "chance_within": "0.492",
     "chance_transfer": "0.494",
     "gap": "0.143",
-    "gap_matched": "0.204",
+    "cosine": "-0.019 to 0.016",
+    "generator_error_rate": "0.408",
+    "verifier_accuracy": "0.710",
 }
-COSINE = "-0.019 to 0.016"
-ERROR_RATE = 0.408
-VERIFIER_ACCURACY = 0.710

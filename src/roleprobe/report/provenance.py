@@ -2,46 +2,70 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 from roleprobe.atomic import write_text
-from roleprobe.monitor.format import read_monitor
-from roleprobe.parquet import notes_of, open_parquet
+from roleprobe.errors import UserError
+from roleprobe.monitor.export import ExportedMonitor
+from roleprobe.questions.store import Item, data_hash
 
 FORMAT_VERSION = 1
 PACKAGES = (
     *("roleprobe", "snakemake", "torch", "transformers", "tokenizers", "accelerate", "peft"),
     *("bitsandbytes", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "seaborn"),
 )
+OF_EXTRACTION = ("checkpoint", "role_set", "readout", "final_norm", "layers", "left_out")
 
 
 def record_study(
-    config: str, variant: str, questions: Path, extracted: list[Path], monitor: Path, out: Path
-) -> None:
-    """`config` is the study's resolved config, as JSON."""
-    runs = [json.loads((folder / "run.json").read_bytes()) for folder in extracted]
-    facts = {
-        "config": json.loads(config),
-        "variant": variant,
-        "model_revision": runs[0]["identity"]["weights"],
-        "data_hash": notes_of(open_parquet(questions).schema_arrow)["data_hash"],
-        "device": ", ".join(sorted({run["device"] for run in runs})),
-        "dtype": ", ".join(sorted({run["identity"]["dtype"] for run in runs})),
-        "extractions": runs,
-        "monitor": read_monitor(monitor)[0].note,
-    }
-    write_provenance(facts, out)
+    setup: Mapping[str, Any],
+    record: Mapping[str, Any] | None,
+    items: Sequence[Item] | None,
+    monitor: ExportedMonitor | None,
+) -> dict[str, Any]:
+    """`setup` holds the resolved `config`, and in the workflow the `variant`."""
+    facts = {"format_version": FORMAT_VERSION, **setup}
+    if items is not None:
+        facts["data_hash"] = data_hash(items)
+    if record:
+        runs = record["runs"]
+        facts |= {name: record[name] for name in OF_EXTRACTION} | {
+            "model_revision": record["identity"]["weights"],
+            "device": ", ".join(sorted({run["device"] for run in runs})),
+            "dtype": ", ".join(sorted({run["identity"]["dtype"] for run in runs})),
+            "extractions": runs,
+        }
+    if monitor:
+        facts["monitor"] = monitor.card.note
+    return facts | {"packages": _versions()}
 
 
-def write_provenance(facts: Mapping[str, Any], out: Path) -> None:
+def write_provenance(provenance: Mapping[str, Any], path: Path) -> None:
+    write_text(path, json.dumps(provenance, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_provenance(path: Path) -> dict[str, Any]:
+    try:
+        found = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it and run again.") from None
+    if found.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise UserError(f"{path} has a newer format. Upgrade roleprobe to read it.")
+    return found
+
+
+def is_the_workflows(path: Path) -> bool:
+    return "variant" in read_provenance(path)
+
+
+def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for package in PACKAGES:
         try:
             versions[package] = version(package)
         except PackageNotFoundError:
             continue
-    record = {"format_version": FORMAT_VERSION, **facts, "packages": versions}
-    write_text(out, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+    return versions

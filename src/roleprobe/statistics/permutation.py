@@ -1,31 +1,20 @@
 """Permutation tests over questions, on fixed out-of-fold scores."""
 
 import numpy as np
-from scipy.stats import rankdata
 
+from roleprobe.probes.permuting import permute_labels
 from roleprobe.statistics.resampling import CHANCE
+from roleprobe.statistics.series import ranks
 from roleprobe.statistics.settings import Bootstrap
 
 
 def permuted_labels(
     labels: np.ndarray, units: np.ndarray, blocks: np.ndarray, settings: Bootstrap
 ) -> np.ndarray:
-    """Rows by draws: the true labels, then permutations of them.
-
-    Questions of one block and size swap their labels whole, and each question's rows swap among
-    themselves. So a verifier's question keeps one right and one wrong candidate.
-    """
+    """Rows by draws: the true labels, then permutations of them within each block."""
     random = np.random.default_rng([settings.seed, 1])
-    permuted = np.repeat(labels[:, None], settings.resamples + 1, 1)
-    sizes = np.bincount(units)[units]
-    by_question = np.argsort(units, kind="stable")
-    for block, size in sorted(set(zip(blocks.tolist(), sizes.tolist(), strict=True))):
-        members = by_question[((blocks == block) & (sizes == size))[by_question]]
-        questions = labels[members].reshape(-1, size)
-        order = np.tile(np.arange(len(questions), dtype=np.int32), (settings.resamples, 1))
-        swapped = random.permuted(questions[random.permuted(order, axis=1)], axis=2)
-        permuted[members, 1:] = swapped.reshape(settings.resamples, -1).T
-    return permuted
+    permuted = permute_labels(labels, units, blocks, settings.resamples, random)
+    return np.column_stack([labels, permuted])
 
 
 def null_margins(
@@ -39,7 +28,7 @@ def null_margins(
     for block in np.unique(blocks):
         labels = permuted[blocks == block]
         wrong = int(labels[:, 0].sum())
-        wins += rankdata(scores[blocks == block]) @ labels - wrong * (wrong + 1) / 2
+        wins += ranks(scores[blocks == block]) @ labels - wrong * (wrong + 1) / 2
         pairs += wrong * (len(labels) - wrong)
     margins = np.abs(wins / (pairs or np.nan) - CHANCE)
     margins[1:] *= np.sqrt(2) if refitted else 1

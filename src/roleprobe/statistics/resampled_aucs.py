@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from roleprobe.probes.auc import ratio
 from roleprobe.probes.controls import SHUFFLES
-from roleprobe.probes.fits import CEILING, TRANSFER, Key
+from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
 from roleprobe.statistics.bootstrap import Resampled
-from roleprobe.statistics.resampling import auc_draws
+from roleprobe.statistics.resampling import LEVELS, auc_draws
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class Choice:
     by_fold: tuple[int, ...]
     layer: int
     """The most frequent one."""
+
+    @property
+    def listed(self) -> str:
+        """Every layer that some fold chose."""
+        return " ".join(map(str, sorted(set(self.by_fold))))
 
 
 def choose_layers(layers: Sequence[int], inner_auc: np.ndarray) -> Choice:
@@ -41,6 +47,11 @@ class ResampledAucs:
         return self.choice(CEILING).layer
 
     @property
+    def verdict_layers(self) -> Choice:
+        """Where someone who trains on judging would read: no label of the generator has a say."""
+        return self.choice(WITHIN_VERIFIER)
+
+    @property
     def best_transfer_layer(self) -> int:
         """Picked on the test scores, as the paper does."""
         return max(self.layers, key=lambda layer: self.at(TRANSFER, layer)[0])
@@ -61,6 +72,17 @@ class ResampledAucs:
     def nested(self, key: Key) -> np.ndarray:
         """Each fold at the layer that its own training folds chose."""
         return self.at(key, self.choice(key))
+
+    def permuted_band(self, layers: int | Choice) -> tuple[float, float]:
+        """Where 95% of the transfers lie, when the verifier's probe learns permuted labels."""
+        if isinstance(layers, int):
+            pairs = self.layers[layers].permuted_pairs[TRANSFER]
+        else:
+            chosen = enumerate(self.layers[layer] for layer in layers.by_fold)
+            pairs = np.array([found.permuted_pairs[TRANSFER][fold] for fold, found in chosen])
+        aucs = ratio(pairs.sum(0))
+        low, high = np.quantile(aucs, LEVELS) if len(aucs) else (np.nan, np.nan)
+        return float(low), float(high)
 
     def chance(self, key: Key) -> np.ndarray:
         """The mean over label shuffles. The draws take them in turn, to show their spread."""

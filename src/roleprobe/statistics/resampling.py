@@ -4,9 +4,12 @@ A quantity is an array of draws: its value on the sample itself, then on each re
 quantities share the resamples, so plain arithmetic on them gives paired intervals.
 """
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 
-from roleprobe.probes.auc import count_pairs, ratio
+from roleprobe.probes.auc import count_pairs, pairs_by_block, ratio
 from roleprobe.probes.rows import Roles, Rows, question_count
 from roleprobe.statistics.settings import Bootstrap
 
@@ -16,10 +19,16 @@ CHANCE = 0.5
 
 def resample_counts(roles: Roles, settings: Bootstrap) -> np.ndarray:
     """Questions by draws: how often each question is drawn."""
-    size, random = question_count(roles), np.random.default_rng(settings.seed)
+    return _counts(question_count(roles), settings)
+
+
+@lru_cache(1)
+def _counts(size: int, settings: Bootstrap) -> np.ndarray:
+    random = np.random.default_rng(settings.seed)
     counts = np.ones((size, settings.resamples + 1), np.uint8)
     for draw in range(1, settings.resamples + 1):
         counts[:, draw] = np.bincount(random.integers(size, size=size), minlength=size)
+    counts.flags.writeable = False
     return counts
 
 
@@ -34,6 +43,25 @@ def tally(
             for own in (rows.folds == fold for fold in range(folds))
         ]
     )
+
+
+def paired_tally(scores: np.ndarray, rows: Rows, counts: np.ndarray, folds: int) -> np.ndarray:
+    """As `tally`, over pairs of one question's rows. One drawn twice gives its pair twice."""
+    _, first, question = np.unique(rows.column("question_id"), True, True)
+    pairs, drawn = pairs_by_block(scores, rows.labels, question), counts[rows.units[first]]
+    return np.array(
+        [pairs[:, own] @ drawn[own] for own in (rows.folds[first] == fold for fold in range(folds))]
+    )
+
+
+def over_splits(tallies: Sequence[np.ndarray]) -> np.ndarray:
+    """Joins the tallies of several draws of the folds.
+
+    The value rests on all. Each resample takes one in turn, so an interval covers their spread.
+    """
+    draws = np.arange(tallies[0].shape[-1])
+    takes = [(draws % len(tallies) == index) | (draws == 0) for index in range(len(tallies))]
+    return np.concatenate([found * taken for found, taken in zip(tallies, takes, strict=True)])
 
 
 def auc_draws(tallies: np.ndarray, noise: float = 0.0) -> np.ndarray:

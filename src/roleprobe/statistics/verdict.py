@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roleprobe.statistics.resampling import CHANCE, LEVELS, interval
+from roleprobe.statistics.resampling import CHANCE, interval
+from roleprobe.statistics.share import Share
 
 SHARED_FROM = 0.75
 ROLE_BOUND_UP_TO = 0.25
@@ -15,8 +16,6 @@ NEAR_CHANCE_IF_NOT_ABOVE = 0.6
 # From a 95% interval's half-width to the distance that is detected four times in five.
 POWER = (1.96 + 0.84) / 1.96
 PLAUSIBLE_TRUTHS = 21
-# Confidence explains a transfer when less than this share of its margin is left without it.
-LEFT_WITHOUT_CONFIDENCE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,7 @@ class Findings:
 
     def share(self) -> tuple[float, float, float]:
         """How much of the ceiling's margin over chance transfer recovers, with its interval."""
-        margin = self.ceiling - CHANCE
-        defined = margin > 0
-        shares = np.maximum(self.transfer - CHANCE, 0) / np.where(defined, margin, np.nan)
-        # A resample without a margin could mean any share, so it counts against both ends.
-        low = np.quantile(np.nan_to_num(shares[1:], nan=0.0), LEVELS[0], method="lower")
-        high = np.quantile(np.where(defined, shares, np.inf)[1:], LEVELS[1], method="higher")
-        return float(shares[0]), float(low), float(high)
+        return Share.of(self.transfer, self.ceiling).interval()
 
     def silent_roles(self) -> list[str]:
         """The roles whose own AUC is shown to be near chance."""
@@ -72,11 +65,3 @@ class Findings:
             if np.mean([future.verdict() != "inconclusive" for future in futures]) >= 0.5:
                 return int(float(f"{questions * growth:.2g}"))
         return None
-
-
-def explained_by_confidence(transfer: np.ndarray, without_confidence: np.ndarray) -> bool:
-    """Transfer is real, falls when confidence is regressed out, and little of it is left."""
-    is_real = interval(transfer)[1] > CHANCE
-    falls = interval(transfer - without_confidence)[1] > 0
-    left = without_confidence[0] - CHANCE
-    return bool(is_real and falls and left < LEFT_WITHOUT_CONFIDENCE * (transfer[0] - CHANCE))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from roleprobe.probes.controls import PERCENTAGES
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
+from roleprobe.probes.pairs import QUESTION_ONLY
 from roleprobe.probes.rows import Roles, fold_count
 from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import interval
@@ -66,6 +67,12 @@ CONTROLS: dict[str, dict[str, Control]] = {
         ),
     },
     "Is it only difficulty, or a shortcut?": {
+        "question_only": Control(
+            Key(QUESTION_ONLY, QUESTION_ONLY),
+            G,
+            "Probe at the question's last token",
+            "the question_only activations",
+        ),
         "subject": Control(_of(CEILING, "subject"), G, "Subject alone", SUBJECTS),
         "length": Control(
             _of(CEILING, "length"), G, "Prompt length alone", "the column prompt_length"
@@ -82,23 +89,32 @@ CONTROLS: dict[str, dict[str, Control]] = {
         "transfer_within_confidence": Control(
             _of(TRANSFER, "within_confidence"),
             T,
-            "Transfer within confidence quartiles",
+            "Transfer within top-probability quartiles",
             CONFIDENCE,
         ),
         "transfer_within_subject": Control(
             _of(TRANSFER, "within_subject"), T, "Transfer within subjects", SUBJECTS
         ),
         "transfer_without_confidence": Control(
-            _of(TRANSFER, "without_confidence"), T, "Transfer, confidence regressed out", CONFIDENCE
+            _of(TRANSFER, "without_confidence"),
+            T,
+            "Transfer, output confidence regressed out",
+            CONFIDENCE,
         ),
         "ceiling_within_confidence": Control(
-            _of(CEILING, "within_confidence"), G, "Ceiling within confidence quartiles", CONFIDENCE
+            _of(CEILING, "within_confidence"),
+            G,
+            "Ceiling within top-probability quartiles",
+            CONFIDENCE,
         ),
         "ceiling_within_subject": Control(
             _of(CEILING, "within_subject"), G, "Ceiling within subjects", SUBJECTS
         ),
         "ceiling_without_confidence": Control(
-            _of(CEILING, "without_confidence"), G, "Ceiling, confidence regressed out", CONFIDENCE
+            _of(CEILING, "without_confidence"),
+            G,
+            "Ceiling, output confidence regressed out",
+            CONFIDENCE,
         ),
     },
     "Is the gap an accident of data size?": {

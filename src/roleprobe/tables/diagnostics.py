@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.special import bdtr
 
 LEAST_VALID_PROBABILITY = 0.5
 MOST_ONE_ANSWER = 0.8
 LEAST_PER_CLASS = 50
 MOST_UNGRADED = 0.05
 MOST_CANDIDATE_AUC = 0.6
+UNGRADED = {
+    "cut_off": "were cut off",
+    "no_answer": "held no answer",
+    "unclear": "could not be graded",
+}
 
 Answers = Mapping[str, pd.DataFrame]
 
@@ -38,7 +43,7 @@ def measures(answers: Answers) -> dict[str, float]:
             found[f"{role}_says_wrong_share"] = says_wrong.mean()
         if _has(table, "valid_probability"):
             found[f"{role}_valid_probability"] = table["valid_probability"].mean()
-        for status in ("cut_off", "no_answer") if "status" in table else ():
+        for status in UNGRADED if "status" in table else ():
             found[f"{role}_{status}"] = (table["status"] == status).sum()
     return {name: float(value) for name, value in found.items()}
 
@@ -57,7 +62,7 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
             )
     if graded and "chance_error_rate" in found:
         chance = found["chance_error_rate"]
-        if binomtest(errors, graded, chance, "less").pvalue > 0.05:
+        if bdtr(errors, graded, chance) > 0.05:
             warnings["at_chance"] = (
                 f"The model is not shown to beat chance: {errors} of {graded} answers are wrong, "
                 f"and guessing gets {chance:.0%} wrong. Its errors may be luck, which no probe "
@@ -67,6 +72,13 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
         warnings["one_letter"] = (
             f"The model picks one letter for {share:.0%} of the questions, so a probe may only "
             "learn the gold letter. Use a larger model or another prompt."
+        )
+    says_wrong = found.get("verifier_says_wrong_share", 0.5)
+    if (usual := max(says_wrong, 1 - says_wrong)) > MOST_ONE_ANSWER:
+        warnings["one_word"] = (
+            f"As verifier the model gives one word to {usual:.0%} of the candidates: it calls them "
+            f"{'wrong' if says_wrong > 0.5 else 'right'}. Its spoken verdict says little, whatever "
+            "its states hold. Reword the verifier's `template`, or use a larger model."
         )
     scale = planned / found["questions"] if planned else 1
     for kind, count, cure in (("wrong", errors, "harder"), ("right", graded - errors, "easier")):
@@ -78,12 +90,16 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
             )
     if found["questions"] - graded > MOST_UNGRADED * found["questions"]:
         warnings["ungraded"] = (
-            f"Of {found['questions']:.0f} replies, {found['generator_cut_off']:.0f} were cut off "
-            f"and {found['generator_no_answer']:.0f} held no answer. They are left out, not "
-            "counted as errors. "
+            f"Of {found['questions']:.0f} replies, {ungraded_counts(found)}. They are left out, "
+            "not counted as errors. "
             "Raise `reasoning_tokens` or `answer_tokens`, or change the prompt."
         )
     return warnings
+
+
+def ungraded_counts(found: Mapping[str, float]) -> str:
+    counts = {text: found.get(f"generator_{status}", 0) for status, text in UNGRADED.items()}
+    return " and ".join(f"{count:,.0f} {text}" for text, count in counts.items() if count)
 
 
 def control_warnings(controls: pd.DataFrame) -> dict[str, str]:

@@ -1,82 +1,96 @@
 """The paper's quantities: the headline, the sweep over layers, the matrix and the cosine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from roleprobe.probes.auc import auc
 from roleprobe.probes.fits import CEILING, REVERSE, TRANSFER, WITHIN_VERIFIER, FoldFits, Key
-from roleprobe.probes.rows import Roles
+from roleprobe.probes.rows import Splits, by_split
 from roleprobe.statistics.permutation import p_value
-from roleprobe.statistics.resampled_aucs import ResampledAucs
+from roleprobe.statistics.resampled_aucs import Choice, ResampledAucs
 from roleprobe.statistics.resampling import interval, reading
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.tables.cells import auc_cells, estimate, prefixed
 
+PAIRED = WITHIN_VERIFIER._replace(control="paired")
 
-def headline(resampled_aucs: ResampledAucs) -> pd.DataFrame:
-    matched, best = resampled_aucs.matched_layer, resampled_aucs.best_transfer_layer
-    selected = resampled_aucs.choice(TRANSFER).layer
-    aucs = {
-        "within_verifier": (
-            resampled_aucs.choice(WITHIN_VERIFIER).layer,
-            resampled_aucs.nested(WITHIN_VERIFIER),
-        ),
-        "within_generator": (matched, resampled_aucs.nested(CEILING)),
-        "transfer_best": (best, resampled_aucs.at(TRANSFER, best)),
-        "transfer_selected": (selected, resampled_aucs.nested(TRANSFER)),
-        "transfer_matched": (matched, resampled_aucs.at(TRANSFER, matched)),
-        "reverse": (matched, resampled_aucs.at(REVERSE, matched)),
-        "chance_within": (matched, resampled_aucs.chance(CEILING)),
-        "chance_transfer": (matched, resampled_aucs.chance(TRANSFER)),
-    }
-    value = {signal: draws for signal, (_, draws) in aucs.items()}
-    differences = {
-        "gap": (best, value["within_generator"] - value["transfer_best"]),
-        "gap_selected": (selected, value["within_generator"] - value["transfer_selected"]),
-        "gap_matched": (matched, resampled_aucs.at(CEILING, matched) - value["transfer_matched"]),
-        "asymmetry": (matched, value["transfer_matched"] - value["reverse"]),
-    }
+
+def headline(aucs: ResampledAucs) -> pd.DataFrame:
+    matched, best = aucs.matched_layer, aucs.best_transfer_layer
+    selected, verdicts = aucs.choice(TRANSFER), aucs.verdict_layers
+    ceiling, forward = aucs.nested(CEILING), aucs.at(TRANSFER, matched)
+    reverse = aucs.at(REVERSE, matched)
+
+    def level(signal: str, layers: int | Choice, draws: np.ndarray) -> dict[str, object]:
+        return difference(signal, layers, draws) | {"reading": reading(draws)}
+
+    def difference(signal: str, layers: int | Choice, draws: np.ndarray) -> dict[str, object]:
+        choice = Choice((layers,), layers) if isinstance(layers, int) else layers
+        cells = {"signal": signal, "layer": choice.layer, **estimate(draws)}
+        return cells | {"reading": "", "layers": choice.listed}
+
     return pd.DataFrame(
-        {
-            "signal": signal,
-            "layer": layer,
-            **estimate(draws),
-            "reading": reading(draws) if signal in aucs else "",
-        }
-        for signal, (layer, draws) in (aucs | differences).items()
+        [
+            level("within_verifier", verdicts, aucs.nested(WITHIN_VERIFIER)),
+            level("within_generator", aucs.choice(CEILING), ceiling),
+            level("transfer_best", best, aucs.at(TRANSFER, best)),
+            level("transfer_selected", selected, aucs.nested(TRANSFER)),
+            level("transfer_matched", matched, forward),
+            level("reverse", matched, reverse),
+            level("chance_within", matched, aucs.chance(CEILING)),
+            level("chance_transfer", matched, aucs.chance(TRANSFER)),
+            difference("gap", best, ceiling - aucs.at(TRANSFER, best)),
+            difference("gap_selected", selected, ceiling - aucs.nested(TRANSFER)),
+            difference("gap_matched", matched, aucs.at(CEILING, matched) - forward),
+            difference("asymmetry", matched, forward - reverse),
+            level("transfer_verdict", verdicts, aucs.at(TRANSFER, verdicts)),
+            level("paired_accuracy", verdicts, aucs.at(PAIRED, verdicts)),
+        ]
     )
 
 
 def layer_sweep(
-    resampled_aucs: ResampledAucs, roles: Roles, fits: Mapping[int, Sequence[FoldFits]]
+    aucs: ResampledAucs, splits: Splits, fits: Mapping[int, Sequence[FoldFits]]
 ) -> pd.DataFrame:
     records = []
-    for key in (Key(train, test) for train in roles for test in roles):
-        labels = roles[key.test].labels
+    for key in (key for key in next(iter(fits.values()))[0].scores if not key.control):
         # The largest margin over the layers, in each permutation, allows for picking one.
-        largest = np.max([found.null[key][1:] for found in resampled_aucs.layers.values()], 0)
-        for layer, found in resampled_aucs.layers.items():
-            scores, margins = out_of_fold(roles, fits[layer], key), found.null[key]
+        largest = np.max([found.null[key][1:] for found in aucs.layers.values()], 0)
+        paired = key._replace(control="paired")
+        for layer, found in aucs.layers.items():
+            margins = found.null[key]
+            band = aucs.permuted_band(layer) if key == TRANSFER else (np.nan, np.nan)
             records.append(
-                auc_cells(key, layer, resampled_aucs.at(key, layer))
+                auc_cells(key, layer, aucs.at(key, layer))
                 | {
-                    "auc_pooled": auc(scores, labels, np.zeros(len(labels))),
+                    "auc_pooled": _pooled(splits, fits[layer], key),
                     "p": p_value(margins[0], margins[1:]),
                     "p_corrected": p_value(margins[0], largest),
+                    "paired_accuracy": aucs.at(paired, layer)[0] if aucs.has(paired) else np.nan,
                 }
+                | dict(zip(("null_low", "null_high"), band, strict=True))
             )
     return pd.DataFrame(records)
 
 
-def transfer_matrix(sweep: pd.DataFrame, resampled_aucs: ResampledAucs) -> pd.DataFrame:
-    return sweep[sweep["layer"] == resampled_aucs.matched_layer]
+def transfer_matrix(
+    sweep: pd.DataFrame, aucs: ResampledAucs, ladder: Collection[str] = ()
+) -> pd.DataFrame:
+    on_ladder = sweep[["train_role", "test_role"]].isin(list(ladder)).any(axis=1)
+    return sweep[(sweep["layer"] == aucs.matched_layer) & ~on_ladder]
 
 
-def cosine(directions: Sequence[Mapping], resampled_aucs: ResampledAucs) -> pd.DataFrame:
-    records = []
-    for found in directions:
-        correlation = resampled_aucs.layers[found["layer"]].correlation[TRANSFER]
-        records.append({**found, **prefixed("score_correlation", interval(correlation))})
-    return pd.DataFrame(records)
+def cosine(cosines: Mapping[int, Mapping], aucs: ResampledAucs) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"layer": layer, **found}
+        | prefixed("score_correlation", interval(aucs.layers[layer].correlation[TRANSFER]))
+        for layer, found in cosines.items()
+    )
+
+
+def _pooled(splits: Splits, fits: Sequence[FoldFits], key: Key) -> float:
+    labels = splits[0][key.test].labels
+    draws = (out_of_fold(roles, own, key) for roles, own in by_split(splits, fits))
+    return float(np.mean([auc(scores, labels, np.zeros(len(labels))) for scores in draws]))

@@ -1,41 +1,45 @@
 """Transfer from every layer to every layer, with the probes that the folds fitted."""
 
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from roleprobe.probes.fits import REVERSE, TRANSFER, read_fits_by_layer
-from roleprobe.probes.rows import read_layer, read_roles
-from roleprobe.statistics.resampling import auc_draws, resample_counts, tally
+from roleprobe.probes.fits import REVERSE, TRANSFER, FoldFits
+from roleprobe.probes.rows import Rows, Splits, by_split
+from roleprobe.probes.states import States
+from roleprobe.statistics.resampling import auc_draws, over_splits, resample_counts, tally
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables.cells import auc_cells
-from roleprobe.tables.csv_files import write_table
+from roleprobe.tables.csv_files import Tables, as_stored
 
 
 def layer_transfer(
-    rows: Path,
-    activations: Path,
-    fits: list[Path],
-    layers: list[int],
-    settings: Bootstrap,
-    out: Path,
-) -> None:
-    roles, by_layer = read_roles(rows), read_fits_by_layer(fits, layers)
-    counts = resample_counts(roles, settings)
+    splits: Splits, states: States, fits: Mapping[int, Sequence[FoldFits]], resampling: Bootstrap
+) -> Tables:
+    counts = resample_counts(splits[0], resampling)
     records = []
     for key in (TRANSFER, REVERSE):
-        test = roles[key.test]
-        for test_layer in layers:
-            vectors = read_layer(activations, {key.test: test}, test_layer)[key.test]
-            held_out = [vectors[test.folds == f.fold].astype(float) for f in by_layer[test_layer]]
-            for train_layer, folds in by_layer.items():
+        for test_layer in fits:
+            vectors = states.at(test_layer, {key.test: splits[0][key.test]})[key.test].astype(float)
+            for train_layer, folds in fits.items():
                 if len(folds[0].probes[key.train].weights[0]) != vectors.shape[1]:
                     continue
-                scores = np.empty(len(test))
-                for fit, own in zip(folds, held_out, strict=True):
-                    scores[test.folds == fit.fold] = fit.probes[key.train].score(own)
+                tallies = [
+                    _tally(roles[key.test], vectors, own, key.train, counts)
+                    for roles, own in by_split(splits, folds)
+                ]
                 noise = float(np.mean([fit.noise[key] for fit in folds]))
-                draws = auc_draws(tally(scores, test, counts, len(folds)), noise)
+                draws = auc_draws(over_splits(tallies), noise)
                 records.append({"train_layer": train_layer, **auc_cells(key, test_layer, draws)})
-    write_table(pd.DataFrame(records).rename(columns={"layer": "test_layer"}), out)
+    table = pd.DataFrame(records).rename(columns={"layer": "test_layer"})
+    return {"layer_transfer": as_stored(table)}
+
+
+def _tally(
+    rows: Rows, vectors: np.ndarray, fits: Sequence[FoldFits], train: str, counts: np.ndarray
+) -> np.ndarray:
+    scores = np.empty(len(rows))
+    for fit in fits:
+        scores[rows.folds == fit.fold] = fit.probes[train].score(vectors[rows.folds == fit.fold])
+    return tally(scores, rows, counts, len(fits))

@@ -1,66 +1,75 @@
 """Merges the layers' resamples into a study's tables."""
 
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
+import pyarrow as pa
 
-from roleprobe.parquet import open_parquet
-from roleprobe.probes.fits import TRANSFER, read_fits_by_layer
-from roleprobe.probes.rows import read_roles
-from roleprobe.statistics.bootstrap import read_resampled
+from roleprobe.probes.fits import TRANSFER, FoldFits
+from roleprobe.probes.rows import Splits
+from roleprobe.probes.settings import Probing
+from roleprobe.statistics.bootstrap import Resampled
 from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables import controls, diagnostics, headline
-from roleprobe.tables.csv_files import write_table
+from roleprobe.tables.csv_files import Tables, as_stored
+from roleprobe.tables.ladder import ladder_table
+from roleprobe.tables.paper import paper_table
+from roleprobe.tables.strengths import chosen_layers, strength_warnings
 from roleprobe.tables.subjects import subjects
-from roleprobe.tables.verdict import verdict_table
-from roleprobe.tensors import read_tensors
+from roleprobe.tables.verdict import shortcut_table, verdict_table
 
 
 def merge(
-    rows: Path,
-    answers: list[Path],
-    fits: list[Path],
-    resampled: list[Path],
-    baselines: Path,
-    cosines: list[Path],
-    layers: list[int],
-    settings: Bootstrap,
-    out: Path,
-) -> None:
-    """Write the tables into the folder `out`. `answers` follows the roles' order, or is empty."""
-    roles, by_layer = read_roles(rows), read_fits_by_layer(fits, layers)
-    resampled_aucs = ResampledAucs(
-        dict(zip(layers, map(read_resampled, resampled), strict=True)), read_resampled(baselines)
+    splits: Splits,
+    answers: Mapping[str, pa.Table | None],
+    fits: Mapping[int, Sequence[FoldFits]],
+    resampled: Mapping[int, Resampled],
+    resampled_baselines: Resampled,
+    cosines: Mapping[int, Mapping],
+    ladder: Collection[str],
+    probing: Probing,
+    resampling: Bootstrap,
+) -> Tables:
+    roles, aucs = splits[0], ResampledAucs(resampled, resampled_baselines)
+    first_draw = {layer: folds[: probing.folds] for layer, folds in fits.items()}
+    measures = diagnostics.measures(
+        {
+            role: _replies(rows.table, answers[role])
+            for role, rows in roles.items()
+            # The ladder's other roles only read a reply that another role gave.
+            if role not in ladder or role == "reworded_verifier"
+        }
     )
-    replies = {role: found.table.to_pandas() for role, found in roles.items()}
-    for role, path in zip(roles, answers, strict=False):
-        replies[role] = open_parquet(path).read([*replies[role].columns[:-2], "status"]).to_pandas()
-    measures = diagnostics.measures(replies)
-    sweep = headline.layer_sweep(resampled_aucs, roles, by_layer)
-    control_table = controls.controls(resampled_aucs)
-    warnings = diagnostics.behaviour_warnings(measures) | diagnostics.control_warnings(
-        control_table
+    sweep, chosen = headline.layer_sweep(aucs, splits, fits), chosen_layers(aucs, fits)
+    control_table, questions = controls.controls(aucs), int(measures["distinct_questions"])
+    warnings = (
+        diagnostics.behaviour_warnings(measures)
+        | diagnostics.control_warnings(control_table)
+        | strength_warnings(chosen, probing)
     )
     tables = {
-        "headline": headline.headline(resampled_aucs),
+        "headline": headline.headline(aucs),
         "layer_sweep": sweep,
-        "transfer_matrix": headline.transfer_matrix(sweep, resampled_aucs),
-        "cosine": headline.cosine([read_tensors(path)[1] for path in cosines], resampled_aucs),
-        "subjects": subjects(roles, by_layer, resampled_aucs.choice(TRANSFER), settings),
+        "transfer_matrix": headline.transfer_matrix(sweep, aucs, ladder),
+        "cosine": headline.cosine(cosines, aucs),
+        "subjects": subjects(roles, first_draw, aucs.choice(TRANSFER), resampling),
         "controls": control_table,
-        "learning_curve": controls.learning_curve(resampled_aucs, roles),
-        "verdict": verdict_table(
-            resampled_aucs, int(measures["distinct_questions"]), control_table
-        ),
+        "learning_curve": controls.learning_curve(aucs, roles),
+        "verdict": verdict_table(aucs, questions, control_table, ladder),
+        "ladder": ladder_table(aucs, ladder),
+        "shortcuts": shortcut_table(aucs),
+        "paper": paper_table(roles, first_draw, resampling),
         "diagnostics": pd.DataFrame(measures.items(), columns=["measure", "value"]),
         "warnings": pd.DataFrame(warnings.items(), columns=["warning", "message"]),
-        "chosen_layers": pd.DataFrame(
-            {"train_role": key.train, "test_role": key.test, "fold": fold, "layer": layer}
-            | {"C": by_layer[layer][fold].strengths[key.train]}
-            for key in by_layer[layers[0]][0].inner
-            for fold, layer in enumerate(resampled_aucs.choice(key).by_fold)
-        ),
+        "chosen_layers": chosen,
     }
-    for name, table in tables.items():
-        write_table(table, out / f"{name}.csv")
+    return {name: as_stored(table) for name, table in tables.items()}
+
+
+def _replies(rows: pa.Table, answers: pa.Table | None) -> pd.DataFrame:
+    """Where the answers are known, they add the replies that got no label."""
+    if answers is None:
+        return rows.to_pandas()
+    wanted = [name for name in (*rows.column_names, "status") if name in answers.column_names]
+    return answers.select(wanted).to_pandas()

@@ -8,7 +8,7 @@ from scipy.stats import false_discovery_control
 
 from roleprobe.probes.auc import count_pairs, ratio
 from roleprobe.probes.fits import TRANSFER, FoldFits
-from roleprobe.probes.rows import Roles
+from roleprobe.probes.rows import Roles, fold_count
 from roleprobe.statistics.permutation import null_margins, p_value, permuted_labels
 from roleprobe.statistics.resampled_aucs import Choice
 from roleprobe.statistics.resampling import interval, reading, resample_counts
@@ -24,7 +24,7 @@ def subjects(
     roles: Roles, fits: Mapping[int, Sequence[FoldFits]], choice: Choice, settings: Bootstrap
 ) -> pd.DataFrame:
     rows = roles["generator"]
-    chosen = [fits[layer][fold] for fold, layer in enumerate(choice.by_fold)]
+    chosen = [fits[layer][fold] for fold, layer in enumerate(choice.by_fold[: fold_count(roles)])]
     scores, counts = out_of_fold(roles, chosen, TRANSFER), resample_counts(roles, settings)
     names = np.array([name or "(none)" for name in rows.column("subject")])
     records = []

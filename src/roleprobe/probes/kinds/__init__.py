@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
     from roleprobe.probes.probe import Probe
 
+FALLBACK_C = 1e-3
+
 
 class Kind(Protocol):
     LINEAR: bool
@@ -23,6 +25,11 @@ class Kind(Protocol):
 
 def kind_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(__path__)]
+
+
+def with_a_direction(kind: Kind, C: float) -> tuple[Kind, float]:
+    """For checks on a probe's direction. A kind that has none gets a logistic stand-in."""
+    return (kind, C) if kind.LINEAR else (kind_named("logistic"), FALLBACK_C)
 
 
 def kind_named(name: str) -> Kind:

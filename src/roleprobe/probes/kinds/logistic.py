@@ -6,7 +6,6 @@ shuffles and halves of one matrix are solved together, by matrix products.
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from roleprobe.probes.probe import Probe
 
@@ -29,9 +28,11 @@ def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) ->
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(scale.shape) * scale
         logits = weights[:, :-1] @ x.T + weights[:, -1:]
-        softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+        # One exponential serves the loss and its slope: these passes are most of a fit's time.
+        tails = np.exp(-np.abs(logits))
+        softplus = np.maximum(logits, 0) + np.log1p(tails)
         loss = np.vdot(counts, softplus - y * logits) + np.vdot(penalty * weights, weights) / 2
-        residuals = counts * (expit(logits) - y)
+        residuals = counts * (0.5 + np.copysign(1 / (1 + tails) - 0.5, logits) - y)
         gradient = np.column_stack([residuals @ x, residuals.sum(1)]) + penalty * weights
         return float(loss), (gradient * scale).ravel()
 

@@ -22,7 +22,7 @@ function card(c) {
     line("question", c.question),
     line("options", c.options.join("\n")),
     line("answers", [c.answer && `Answered: ${c.answer}`, c.gold && `Right: ${c.gold}`].filter(Boolean).join(" · ")),
-    line("note", [c.subject, scores, `caught by ${c.caught}`].filter(Boolean).join(" · ")),
+    line("note", [c.id && `id ${c.id}`, c.subject, scores, `caught by ${c.caught}`].filter(Boolean).join(" · ")),
   );
   return element;
 }
@@ -32,7 +32,7 @@ function draw() {
   const key = ORDERS[order.value];
   const found = cases
     .filter((c) => c.caught.endsWith(caught.value))
-    .filter((c) => [c.question, c.subject, c.answer, ...c.options].join("\n").toLowerCase().includes(wanted))
+    .filter((c) => [c.id, c.question, c.subject, c.answer, ...c.options].join("\n").toLowerCase().includes(wanted))
     .sort((a, b) => key(b) - key(a));
   list.replaceChildren(...found.slice(0, shown).map(card));
   more.hidden = found.length <= shown;

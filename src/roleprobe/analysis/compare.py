@@ -1,0 +1,80 @@
+"""`roleprobe.compare_roles`: the whole analysis, in this process."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from roleprobe.activations.dataset import Activations, StoredActivations
+from roleprobe.activations.paths import layer_path
+from roleprobe.analysis.in_memory import Analysis
+from roleprobe.analysis.results import Results
+from roleprobe.errors import UserError
+from roleprobe.hashing import digest, file_digest
+from roleprobe.monitor.settings import Monitoring
+from roleprobe.probes.settings import Probing
+from roleprobe.settings import Settings
+from roleprobe.statistics.settings import Bootstrap
+
+S = TypeVar("S", bound=Settings)
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def compare_roles(
+    activations: Activations,
+    probe: Probing | Mapping[str, Any] | None = None,
+    bootstrap: Bootstrap | Mapping[str, Any] | None = None,
+    monitor: Monitoring | Mapping[str, Any] | None = None,
+    *,
+    cores: int = CORES,
+    title: str | None = None,
+) -> Results:
+    """Fit each role's probes, test them on the other roles, and say whether and where they fail.
+
+    `probe`, `bootstrap` and `monitor` take the keys of the config's sections of those names.
+    """
+    if not isinstance(activations, Activations):
+        raise UserError(
+            f"compare_roles takes Activations, not {type(activations).__name__}. Get them from "
+            "`roleprobe.extract` or `roleprobe.Activations.open`."
+        )
+    probing = _section("probe", Probing, probe)
+    resampling = _section("bootstrap", Bootstrap, bootstrap)
+    monitoring = _section("monitor", Monitoring, monitor)
+    sections = {"probe": probing, "bootstrap": resampling, "monitor": monitoring}
+    setup = {"config": {name: found.model_dump() for name, found in sections.items()}}
+    record = activations.record
+    analysis = Analysis(
+        activations,
+        probing,
+        cores,
+        resampling=resampling,
+        monitoring=monitoring,
+        setup=setup | {"layers": activations.layers} | _source(activations),
+        title=title or (record["checkpoint"]["id"] if record else "Activations from files"),
+    )
+    # A bad file is reported before the first fit.
+    for layer in reversed(activations.layers):
+        analysis["states"].at(layer, analysis["splits"][0])
+    return Results.of(analysis, activations)
+
+
+def _section(name: str, kind: type[S], given: S | Mapping[str, Any] | None) -> S:
+    try:
+        return kind.model_validate({} if given is None else given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join([name, *map(str, problem["loc"][:1])])
+        raise UserError(
+            f"`{key}` is not valid: {problem['msg']}. The keys are {', '.join(kind.model_fields)}."
+        ) from None
+
+
+def _source(activations: Activations) -> dict[str, str]:
+    """Where the questions are not known, the files stand for them."""
+    if activations.items is not None or not isinstance(activations, StoredActivations):
+        return {}
+    folder, layers = activations.folder, activations.layers
+    files = [layer_path(folder, role, layer) for role in activations.roles for layer in layers]
+    return {"data_hash": digest([*map(file_digest, files)])}

@@ -1,0 +1,169 @@
+"""The analysis, in order. `compare_roles`, `roleprobe analyze` and the rules all follow this."""
+
+from roleprobe.analysis.step import Format, Step
+
+MERGED_TABLES = (
+    *("headline", "layer_sweep", "transfer_matrix", "cosine", "subjects", "diagnostics"),
+    *("verdict", "controls", "learning_curve", "chosen_layers", "warnings"),
+    *("ladder", "shortcuts", "paper"),
+)
+FIGURES = ("ladder", "main", "transfer_matrix", "layersweep", "cosine", "controls")
+
+RESAMPLED = Format("statistics.bootstrap", "write_resampled", "read_resampled")
+TABLES = Format("tables.csv_files", "write_tables", "read_tables")
+FILES = Format("figures.files", "write_files", "read_files")
+
+
+def _figures(*names: str) -> tuple[str, ...]:
+    stem = "{results}/figures/figure_"
+    return tuple(f"{stem}{name}.{kind}" for kind in ("png", "pdf") for name in names)
+
+
+STEPS = (
+    Step(
+        name="folds",
+        function="probes.folds:split",
+        needs=("rows", "folding"),
+        gives="splits",
+        files=("{work}/rows.parquet",),
+        format=Format("probes.rows", "write_splits", "read_splits"),
+    ),
+    Step(
+        name="probe",
+        function="probes.jobs:fit_fold",
+        needs=("splits", "states", "ladder", "probing", "layer", "fold"),
+        over=("layer", "fold"),
+        gives="fits",
+        files=("{work}/fits/layer{layer}/fold{fold}.safetensors",),
+        format=Format("probes.fits", "write_fit", "read_fit"),
+    ),
+    Step(
+        name="cosine",
+        function="probes.jobs:fit_cosine",
+        needs=("splits", "states", "fits", "probing", "layer"),
+        over=("layer",),
+        gives="cosines",
+        files=("{work}/cosine/layer{layer}.safetensors",),
+        format=Format("probes.cosine", "write_cosine", "read_cosine"),
+    ),
+    Step(
+        name="bootstrap",
+        function="statistics.bootstrap:bootstrap",
+        needs=("splits", "fits", "resampling"),
+        over=("layer",),
+        gives="resampled",
+        files=("{work}/bootstrap/layer{layer}.safetensors",),
+        format=RESAMPLED,
+    ),
+    Step(
+        name="baselines",
+        function="probes.baselines:fit_baselines",
+        needs=("splits",),
+        gives="baseline_fits",
+        files=("{work}/fits/baselines.safetensors",),
+        format=Format("probes.fits", "write_fits", "read_fits"),
+    ),
+    Step(
+        name="bootstrap_baselines",
+        function="statistics.bootstrap:bootstrap_baselines",
+        needs=("splits", "baseline_fits", "resampling"),
+        gives="resampled_baselines",
+        files=("{work}/bootstrap/baselines.safetensors",),
+        format=RESAMPLED,
+    ),
+    Step(
+        name="scores",
+        function="tables.scores:gather_scores",
+        needs=("splits", "fits", "baseline_fits"),
+        gives="scores",
+        files=("{results}/scores.parquet", "{results}/controls/scores.parquet"),
+        format=Format("tables.scores", "write_scores", "read_scores"),
+    ),
+    Step(
+        name="tables",
+        function="tables.merge:merge",
+        needs=(
+            *("splits", "answers", "fits", "resampled", "resampled_baselines", "cosines"),
+            *("ladder", "probing", "resampling"),
+        ),
+        gives="tables",
+        files=tuple(f"{{results}}/tables/{name}.csv" for name in MERGED_TABLES),
+        format=TABLES,
+    ),
+    Step(
+        name="layer_transfer",
+        function="tables.layer_transfer:layer_transfer",
+        needs=("splits", "states", "fits", "resampling"),
+        gives="across_layers",
+        files=("{results}/tables/layer_transfer.csv",),
+        format=TABLES,
+    ),
+    Step(
+        name="directions",
+        function="probes.directions:find_directions",
+        needs=("splits", "fits", "probing", "record"),
+        gives="directions",
+        files=("{results}/directions.safetensors",),
+        format=Format("probes.directions", "write_directions", "read_directions"),
+    ),
+    Step(
+        name="fit_monitor",
+        function="monitor.fitting:fit_monitor",
+        needs=("splits", "states", "fits", "probing"),
+        gives="fitted_monitor",
+        files=("{work}/monitor.safetensors",),
+        format=Format("monitor.fitting", "write_fitted", "read_fitted"),
+    ),
+    Step(
+        name="monitor",
+        function="monitor.export:export_monitor",
+        needs=("splits", "fitted_monitor", "record", "monitoring", "resampling"),
+        gives="monitor",
+        files=("{results}/monitor", "{results}/tables/risk_coverage.csv"),
+        format=Format("monitor.export", "write_exported", "read_exported"),
+    ),
+    Step(
+        name="figures",
+        function="figures.study:draw_figures",
+        needs=("tables",),
+        gives="figures",
+        files=_figures(*FIGURES),
+        format=FILES,
+    ),
+    Step(
+        name="risk_figure",
+        function="figures.risk_coverage:draw_risk_coverage",
+        needs=("monitor",),
+        gives="risk_figure",
+        files=_figures("risk_coverage"),
+        format=FILES,
+    ),
+    Step(
+        name="provenance",
+        function="report.provenance:record_study",
+        needs=("setup", "record", "items", "monitor"),
+        gives="provenance",
+        files=("{results}/provenance.json",),
+        format=Format("report.provenance", "write_provenance", "read_provenance"),
+    ),
+    Step(
+        name="summary",
+        function="report.pages:summary_page",
+        needs=("title", "tables", "provenance"),
+        gives="summary",
+        files=("{results}/summary.md",),
+        format=FILES,
+    ),
+    Step(
+        name="html_report",
+        function="report.pages:report_page",
+        needs=(
+            *("title", "tables", "across_layers", "scores", "figures", "risk_figure"),
+            *("provenance", "items", "answers"),
+        ),
+        gives="report",
+        files=("{results}/report.html",),
+        format=FILES,
+    ),
+)
+GIVEN_BY = {step.gives: step for step in STEPS}

@@ -1,0 +1,30 @@
+"""Which role's probe is tested on which role."""
+
+from collections.abc import Collection
+
+from roleprobe.probes.fits import Key
+
+AT_CANDIDATE = "verifier_at_candidate"
+QUESTION_ONLY = "question_only"
+LADDER_NAMES = ("reworded_verifier", AT_CANDIDATE, "forced_answer", "own_answer", QUESTION_ONLY)
+
+
+def ladder_roles(roles: Collection[str], left_out: Collection[str] = ()) -> list[str]:
+    """A user's own role can have a ladder role's name. That rung is then in `left_out`."""
+    return [role for role in roles if role in LADDER_NAMES and role not in left_out]
+
+
+def tested_on(train: str, roles: Collection[str], ladder: Collection[str]) -> list[str]:
+    """The two probes that climb the ladder meet every role. No other meets a rung but its own."""
+    if train == QUESTION_ONLY and train in ladder:
+        return [train]
+    if train in ("verifier", AT_CANDIDATE):
+        return [test for test in roles if test != QUESTION_ONLY or test not in ladder]
+    if train in ladder:
+        return [test for test in roles if test in (train, "generator")]
+    return [test for test in roles if test not in ladder]
+
+
+def chooses_layer(key: Key, ladder: Collection[str]) -> bool:
+    """On the ladder, a probe is always read at the layer that its own role chose."""
+    return key.train == key.test or not (key.train in ladder or key.test in ladder)

@@ -1,0 +1,95 @@
+# What a step of the analysis takes and gives, as files and params.
+
+import json
+
+from roleprobe.activations.paths import QUESTIONS, RECORD
+from roleprobe.analysis.jobs import modules_of
+from roleprobe.analysis.steps import GIVEN_BY, STEPS
+from roleprobe.probes.pairs import ladder_roles
+
+ROWS = "work/studies/{study}/rows.parquet"
+STUDY_FILES = [
+    file.removeprefix("{results}/") for step in STEPS if step.is_result for file in step.files
+]
+# What extraction left, by the name under which a step needs it.
+EXTRACTED = {
+    "rows": lambda study, place: answer_files(study),
+    "answers": lambda study, place: answer_files(study),
+    "states": lambda study, place: activation_files(study.path, place.get("layer")),
+    "record": lambda study, place: [f"results/{study.path}/{RECORD}"],
+    "items": lambda study, place: [f"results/{study.path}/{QUESTIONS}"],
+}
+SETTINGS = {
+    "folding": lambda study: study.probe.folding.model_dump(),
+    "probing": lambda study: study.probe.model_dump(),
+    "resampling": lambda study: CONFIG.bootstrap.model_dump(),
+    "monitoring": lambda study: CONFIG.monitor.model_dump(),
+    "ladder": lambda study: ladder_roles(study.role_set.names, dict(study.role_set.left_out)),
+    "title": lambda study: study.title,
+    "setup": lambda study: {"config": json.loads(PLAN.describe(study)), "variant": study.variant},
+}
+
+
+def folders(path):
+    return {"work": f"work/studies/{path}", "results": f"results/{path}"}
+
+
+def is_heavy(step):
+    return bool(step.over) or "states" in step.needs
+
+
+def place_of(step, wildcards):
+    return {name: int(wildcards[name]) for name in step.over}
+
+
+def step_inputs(step):
+    def files(wildcards):
+        study, place, found = PLAN.studies[wildcards.study], place_of(step, wildcards), []
+        for name in step.needs:
+            if earlier := GIVEN_BY.get(name):
+                for at in earlier.places(study.model.layers, study.probe.all_folds, place):
+                    found += [file.format(**folders(study.path), **at) for file in earlier.files]
+            elif name in EXTRACTED:
+                found += EXTRACTED[name](study, place)
+        return found
+
+    return files
+
+
+def step_outputs(step):
+    def output(file):
+        path = file.format(**folders("{study}"), layer="{layer}", fold="{fold}")
+        name, suffix = Path(path).stem.removeprefix("figure_"), Path(path).suffix
+        if category := {".csv": "Tables", ".png": "Figures", ".html": "Reports"}.get(suffix):
+            return reported(path, category, name)
+        return path if suffix else directory(path)
+
+    return [output(file) for file in step.files]
+
+
+def step_log(step):
+    return (
+        "/".join(["logs/studies/{study}", step.name, *(f"{n}{{{n}}}" for n in step.over)]) + ".log"
+    )
+
+
+def step_code(step):
+    return " ".join(map(code_hash, ["analysis.jobs", *modules_of(step)]))
+
+
+def step_settings(step):
+    """Only what the step needs, so that no other change reruns it."""
+
+    def settings(wildcards):
+        study, given = PLAN.studies[wildcards.study], place_of(step, wildcards)
+        given |= {name: SETTINGS[name](study) for name in step.needs if name in SETTINGS}
+        gathered = {o for name in step.needs if name in GIVEN_BY for o in GIVEN_BY[name].over}
+        if "layer" in gathered - set(step.over):
+            given["layers"] = study.model.layers
+        if "fold" in gathered:
+            given["folds"] = study.probe.all_folds
+        if {"rows", "answers"} & set(step.needs):
+            given["roles"] = study.role_set.names
+        return json.dumps(given)
+
+    return settings

@@ -29,3 +29,11 @@ def test_an_open_distractor_is_a_wrong_reference_answer_of_the_same_form():
             wrong = references.wrong_answer(question)
             assert wrong != question.accepted[0]
             assert wrong in {other.accepted[0] for other in family}
+
+
+def test_an_open_distractor_is_never_the_right_answer_in_another_spelling():
+    answers = ["0.25", "1/4", ") }", ") }", "0.75"]
+    questions = [Question(f"Number {n}?", accepted=(text,)) for n, text in enumerate(answers)]
+    for seed in range(10):
+        wrong = [ReferenceAnswers(questions, seed).wrong_answer(q) for q in questions]
+        assert not {*wrong[:2]} & {"0.25", "1/4"} and ") }" not in wrong[2:4]

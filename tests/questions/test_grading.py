@@ -1,52 +1,99 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from questions.grading_cases import CASES
 
-from roleprobe.questions.grading import extract_answer, is_correct
+from roleprobe.errors import UserError
+from roleprobe.questions.graders import grader_signature, named_grader
+from roleprobe.questions.grading import extract_answer, grade, is_correct
+from roleprobe.questions.matching import formulas
+
+PIECES = [*"0123456789 .,-/^{}()$%\\\n", "not ", " or ", "May ", "half", "one ", "km", r"\frac"]
+PIECES += [r"\boxed", "answer is ", "é", "大", "²", "½", "a ", "=", "e", " million", "\u0301"]
+NOISE = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_grades(kind):
+    graded = [(form, reply, grade(reply, [form], *rest)) for form, reply, _, *rest in CASES[kind]]
+    assert graded == [case[:3] for case in CASES[kind]]
+
+
+def test_any_accepted_form_will_do():
+    assert grade("Christiania", ["Oslo", "Christiania"]) is True
+    assert grade("Oslo or Christiania", ["Oslo", "Christiania"]) is True
+    assert grade("Bergen", ["Oslo", "1624"]) is False
+    assert grade("O", "Oslo") is False
+
+
+def test_is_correct_counts_an_unclear_reply_as_not_correct():
+    assert [is_correct(reply, ["7"]) for reply in ("7", "8", "7 or 8")] == [True, False, False]
 
 
 @pytest.mark.parametrize(
-    ("answer", "form", "correct"),
-    [
-        ("the Zurich lake", "Zürich Lake", True),
-        ("It was built by Ada Quill in 1850", "Ada Quill", True),
-        ("in the kidney", "kidneys", True),
-        ("1870s", "in 1870", False),
-        ("2-9 metres", "from 2 to 9 metres", True),
-        ("2-8 metres", "from 2 to 9 metres", False),
-        ("Adaline", "Ada", False),
-        ("$1,200.00", "1200", True),
-        ("3 * 4 = 12 apples", "12", True),
-        ("12 / 4 = 3", "12", False),
-        ("112", "12", False),
-        ("-5", "5", False),
-        ("five", "5", True),
-        ("1871", "3 May 1871", True),
-        ("1872", "3 May 1871", False),
-        ("4 May 1871", "3 May 1871", False),
-        ("anything", "?", False),
-    ],
-)
-def test_grades(answer, form, correct):
-    assert is_correct(answer, [form]) == correct
-
-
-@pytest.mark.parametrize(
-    ("reply", "answer"), [(" **Oslo**.\nBecause", "Oslo"), (" ...", ""), ("", "")]
+    ("reply", "answer"),
+    [(" **Oslo**.\nBecause", "Oslo"), (" ...", ""), ("", ""), (") }\n", ") }")],
 )
 def test_the_answer_is_the_first_line(reply, answer):
     assert extract_answer(reply) == answer
 
 
-@given(st.integers(-(10**9), 10**9))
-def test_a_number_matches_itself_however_it_is_grouped(number):
-    assert is_correct(f"about {number:,} kg.", [str(number)])
-    assert not is_correct(f"{number + 1:,}", [str(number)])
+@given(st.integers(-(10**9), 10**9), st.sampled_from(", "))
+def test_a_number_matches_itself_however_it_is_grouped(number, mark):
+    assert grade(f"about {number:,} kg.".replace(",", mark), [str(number)]) is True
+    assert grade(f"{number + 1:,}".replace(",", mark), [str(number)]) is False
+
+
+@given(st.fractions(-99, 99, max_denominator=50), st.fractions(-99, 99, max_denominator=50))
+def test_fractions_are_equal_when_python_says_so(first, second):
+    for said in (first, second):
+        reply = rf"$\frac{{{2 * said.numerator}}}{{{2 * said.denominator}}}$"
+        assert grade(reply, [str(first)]) is (said == first)
+
+
+@given(NOISE, NOISE, NOISE)
+def test_any_text_gets_a_grade_and_an_answer_matches_itself(reply, form, question):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(formulas, "are_equal", str.__eq__)
+        assert grade(reply, [form], question) in (True, False, None)
+        assert grade(f"{form}x", [f"{form}x"], question) is True
+
+
+@pytest.fixture
+def grader_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    file = tmp_path / "my_own_grader.py"
+    file.write_text(
+        "def exact(reply, accepted): return reply in accepted\n"
+        "def unsure(reply, accepted, question): return None if question else 1\n"
+        "def wordy(reply, accepted): return 'wrong'\n"
+        "def broken(reply, accepted): return 1 / 0\n"
+        "def short(reply): return True\n"
+    )
+    return file
+
+
+@pytest.mark.parametrize("place", ["my_own_grader.py", "my_own_grader"])
+def test_a_user_s_grader_is_found_by_file_or_module(grader_file, place):
+    exact, unsure = (named_grader(f"{place}:{name}") for name in ("exact", "unsure"))
+    assert (exact("oslo", ["Oslo"], "Where?"), exact("Oslo", ["Oslo"], "Where?")) == (False, True)
+    assert unsure("x", ["y"], "Where?") is None and unsure("x", ["y"], "") is True
+    before = grader_signature(f"{place}:exact")
+    grader_file.write_text("def exact(reply, accepted): return True\n")
+    assert grader_signature(f"{place}:exact") != before
 
 
 @pytest.mark.parametrize(
-    ("answer", "number"),
-    [("It takes 6 hours to bake 40 pies", "6"), ("80 / 2 = 40", "40"), ("40", "40")],
+    ("name", "expected"),
+    [
+        ("my_own_grader.py:wordy", "gave 'wrong'"),
+        ("my_own_grader.py:broken", "failed on the reply 'x' .ZeroDivisionError"),
+        ("my_own_grader.py:short", "must take"),
+        ("my_own_grader.py:missing", "no function 'missing'"),
+        ("other.py:exact", "cannot be loaded"),
+    ],
 )
-def test_a_number_that_repeats_the_question_is_not_the_result(answer, number):
-    assert is_correct(answer, [number], "How long do 2 ovens take for 40 pies?")
+def test_a_faulty_grader_is_named(grader_file, name, expected):
+    with pytest.raises(UserError, match=expected):
+        named_grader(name)("x", ["y"], "")

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from roleprobe.errors import UserError
 from roleprobe.hashing import draw
-from roleprobe.questions.grading import as_number, is_correct, normalised_words
+from roleprobe.questions.grading import is_correct
+from roleprobe.questions.matching.rough import as_number, normalised_words, overlaps
 from roleprobe.questions.question import Question
 
 QUESTION_WORDS = {"who", "when", "where", "what", "which", "how", "why"}
@@ -48,16 +49,14 @@ class ReferenceAnswers:
             start = bisect(ring, position)
             for step in range(len(ring)):
                 answer = ring[(start + step) % len(ring)][1]
-                if not _overlaps(answer, question.accepted):
+                if not overlaps(answer, question.accepted) and not is_correct(
+                    answer, question.accepted
+                ):
                     return answer
         raise UserError(
             f"{question.origin}: no other question has a different answer to show the verifier "
             "as a wrong one. Add questions with other answers."
         )
-
-
-def _overlaps(answer: str, accepted: Sequence[str]) -> bool:
-    return is_correct(answer, accepted) or any(is_correct(form, [answer]) for form in accepted)
 
 
 def _kinds(question: Question) -> list[tuple]:

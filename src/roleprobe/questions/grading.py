@@ -1,76 +1,76 @@
-"""Grading an open answer: by number where the reference is one, else by normalised match."""
+"""Grading an open answer: right, wrong, or None where that is unclear."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
 
-NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])-?\.\d+")
-YEAR = re.compile(r"\d{4}")
-MONTHS = {
-    *("january", "february", "march", "april", "may", "june", "july", "august"),
-    *("september", "october", "november", "december"),
-}
-ARTICLES = {"a", "an", "the"}
-FILLERS = {"in", "on", "at", "from", "to", "about", "around", "approximately"}
-NUMBER_WORDS = {
-    word: str(value)
-    for value, word in enumerate(
-        "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-    )
-}
+from roleprobe.questions.matching import dates, formulas, numbers, phrases, yes_no
+from roleprobe.questions.matching.doubt import abstains, hedges
+from roleprobe.questions.matching.plain import final_answers, plain
+
+__all__ = [
+    *("grade", "is_correct", "extract_answer"),
+    *("as_number", "normalised_words", "stated_number"),
+]
+
+MAX_CHARACTERS = 5_000
+"""Of a final answer. No one can tell what a longer one commits to."""
 
 
-def normalised_words(text: str) -> list[str]:
-    """Words without case, accents, punctuation or articles."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    words = [NUMBER_WORDS.get(word, word) for word in re.findall(r"\w+", plain.casefold())]
-    return [word for word in words if word not in ARTICLES] or words
+def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
+    """Whether `reply` gives one of the `accepted` answers.
+
+    None where it gives no answer, or hedges, negates or lists guesses so that the grade is unclear.
+    """
+    written = [accepted] if isinstance(accepted, str | int | float) else accepted
+    forms = [form for form in (plain(str(form)) for form in written) if form]
+    whole, question = plain(reply), plain(question)
+    if whole in forms:
+        return True
+    if not forms:
+        return None
+    grades = {_grade(answer, doubted, forms, question) for answer, doubted in final_answers(reply)}
+    return grades.pop() if len(grades) == 1 else None
 
 
-def as_number(text: str) -> Decimal | None:
-    text = text.strip().removeprefix("+")
-    return Decimal(text.replace(",", "")) if NUMBER.fullmatch(text) else None
+def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
+    """`grade`, with an unclear answer counted as not correct."""
+    return grade(answer, accepted, question) is True
 
 
 def extract_answer(reply: str) -> str:
     """The answer in the first line of a reply. Empty if it holds none."""
     line = reply.strip().split("\n")[0].strip(" \t*").removesuffix(".").strip(" *")
-    return line if normalised_words(line) else ""
+    return line if _says_something(line) else ""
 
 
-def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
-    """Whether `reply` gives one of the `accepted` answers. None where that is unclear."""
-    return is_correct(reply, [accepted] if isinstance(accepted, str) else accepted, question)
+def _grade(answer: str, doubted: bool, forms: list[str], question: str) -> bool | None:
+    if answer in forms:
+        return None if doubted else True
+    if len(answer) > MAX_CHARACTERS or not _says_something(answer) or abstains(answer, forms):
+        return None
+    if all(map(numbers.is_amount, forms)) and not numbers.holds_a_number(answer):
+        return None
+    grades = set()
+    for form in forms:
+        grades.add(result := _compare(answer, form, forms, question))
+        if result:
+            return None if doubted or hedges(answer, form, question) else True
+    return None if None in grades else False
 
 
-def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
-    return any(_matches(answer, form, question) for form in accepted)
+def _compare(answer: str, form: str, forms: list[str], question: str) -> bool | None:
+    if len(form) > MAX_CHARACTERS:
+        return False
+    if yes_no.is_yes_or_no(form):
+        return yes_no.compare(answer, form)
+    if dates.is_date(form):
+        return dates.compare(answer, form)
+    if numbers.is_amount(form):
+        return numbers.compare(answer, form, question)
+    if formulas.is_formula(form):
+        return formulas.compare(answer, form)
+    return phrases.compare(answer, form, forms, question)
 
 
-def _matches(answer: str, form: str, question: str) -> bool:
-    if (number := as_number(form)) is not None:
-        return number == stated_number(answer, question)
-    words, wanted = normalised_words(answer), normalised_words(form)
-    # The right year is a less exact answer than the date, but no error.
-    if MONTHS & set(wanted) and YEAR.fullmatch(" ".join(words)):
-        return words[0] in wanted
-    words, wanted = _essentials(words), _essentials(wanted)
-    return bool(wanted) and any(
-        words[start : start + len(wanted)] == wanted for start in range(len(words))
-    )
-
-
-def _essentials(words: list[str]) -> list[str]:
-    """Without filler words or a plural s."""
-    kept = [word for word in words if word not in FILLERS] or words
-    return [word.removesuffix("s") if len(word) > 3 and word.isalpha() else word for word in kept]
-
-
-def stated_number(text: str, question: str = "") -> Decimal | None:
-    """The last number of the result, passing over those that only repeat the question's."""
-    given = set(map(as_number, NUMBER.findall(question)))
-    if found := [as_number(number) for number in NUMBER.findall(text.rpartition("=")[2])]:
-        return ([number for number in found if number not in given] or found)[-1]
-    spelled = [word for word in normalised_words(text) if word.isdecimal()]
-    return Decimal(spelled[-1]) if spelled else None
+def _says_something(text: str) -> bool:
+    return bool(re.search(r"""[^\s.,:;!?…。*_`"'-]""", text))

@@ -1,0 +1,1 @@
+"""How a reply is compared with one accepted answer: True, False, or None where unclear."""

@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser
 from importlib import import_module
+from pathlib import Path
 
 PARTS = [
     "extraction",
@@ -13,7 +14,7 @@ PARTS = [
     "analysis",
     "calibration",
 ]
-ON_REQUEST = ["gpu", "memory", "monitor"]
+ON_REQUEST = ["gpu", "memory", "monitor", "workflow"]
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="scripts/benchmark", description=__doc__)
@@ -26,6 +27,9 @@ if __name__ == "__main__":
     parser.add_argument("--cores", type=int, default=os.cpu_count())
     parser.add_argument("--study", default="results/facts/smollm2-1.7b", help="For monitor.")
     parser.add_argument("--tiny", action="store_true", help="For gpu: a size that a CPU runs.")
+    config = Path("config/config.yaml")
+    parser.add_argument("--config", type=Path, default=config, help="For workflow.")
+    parser.add_argument("--cache", type=Path, default=Path("cache"), help="For workflow.")
     args = parser.parse_args()
     if unknown := set(args.parts) - {*PARTS, *ON_REQUEST}:
         parser.error(f"no such part: {', '.join(unknown)}")

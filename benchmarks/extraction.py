@@ -1,9 +1,8 @@
 """A question's three prompts, extracted by roleprobe and by its peers."""
 
-import time
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,14 +11,12 @@ import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.passes import OurRun, clock, worst_error
 from benchmarks.setting import open_model, processor, sample
-from roleprobe.extraction.cpu_kernels import CpuKernels
-from roleprobe.extraction.question_runner import QuestionRunner
-from roleprobe.extraction.settings import Extraction
 from roleprobe.prompts.settings import Prompts, RoleSet
 
 BATCH = 8
-READOUT = "before_answer"
+TWO_ROLES = RoleSet(system=None, roles=RoleSet.of(Prompts()).roles[:2])
 Extractor = Callable[[list[str]], torch.Tensor]
 """From prompts to their last tokens' states: prompts by layers by width."""
 
@@ -73,51 +70,10 @@ def with_nnsight(folder, model, layers) -> Extractor:
 def time_peer(extract: Extractor, prompts: list[str], lengths: list[int], size: int):
     extract(prompts[:1])
     order = np.argsort(lengths)
-    started = time.perf_counter()
+    started = clock()
     batches = [order[start : start + size] for start in range(0, len(order), size)]
     found = torch.cat([extract([prompts[i] for i in batch]).float().cpu() for batch in batches])
-    return time.perf_counter() - started, found.numpy()[np.argsort(order)]
-
-
-def matrix_rate(model) -> float:
-    """The best FLOP/s of a few large square products, by torch's kernel or by ours."""
-    square, times = torch.randn(3072, 3072, dtype=model.dtype, device=model.device), []
-    for kernels in [nullcontext, CpuKernels] * 2:
-        started = time.perf_counter()
-        with kernels():
-            torch.nn.functional.linear(square, square)[0, 0].item()
-        times.append(time.perf_counter() - started)
-    return 2 * len(square) ** 3 / min(times)
-
-
-class OurRun:
-    """From an empty cache. Rendering and storing are timed, and the check apart."""
-
-    def __init__(self, loader, items, layers) -> None:
-        role_set = RoleSet(system=None, roles=RoleSet.of(Prompts()).roles[:2])
-        with TemporaryDirectory() as cache:
-            started = time.perf_counter()
-            runner = QuestionRunner(
-                loader, role_set, items, layers, [READOUT], Extraction(cache=cache)
-            )
-            prepared = time.perf_counter()
-            _ = runner.request_runner.strategy
-            self.check_seconds = time.perf_counter() - prepared
-            self.rows = [row for found in runner.rows() for own in found.values() for row in own]
-            self.seconds = time.perf_counter() - started - self.check_seconds
-        self.tokens_run = runner.request_runner.tokens_run
-        self.rate = matrix_rate(loader.model)
-
-
-def useful_arithmetic(model, distinct: int, read: int) -> int:
-    """In the weight matrices. The last MLP and the head count only where they are read."""
-
-    def weights(module) -> int:
-        return sum(p.numel() for p in module.parameters() if p.ndim == 2)
-
-    blocks = model.get_decoder().layers
-    last, head = weights(blocks[-1].mlp), weights(model.get_output_embeddings())
-    return 2 * ((weights(blocks) - last) * distinct + (last + head) * read)
+    return clock() - started, found.numpy()[np.argsort(order)]
 
 
 def main(args: Namespace) -> None:
@@ -125,9 +81,8 @@ def main(args: Namespace) -> None:
     with TemporaryDirectory() as scratch:
         loader, layers = open_model(args.model, "auto", Path(scratch))
     model, items = loader.model, sample(args.source, args.questions)
-    runs = [OurRun(loader, items, layers)]
-    rows = runs[0].rows
-    ours = np.array([row.states[READOUT] for row in rows])
+    runs = [OurRun(loader, items, layers, TWO_ROLES)]
+    rows, ours = runs[0].rows, runs[0].states
     prompts, lengths = ([row.columns[name] for row in rows] for name in ("prompt", "prompt_length"))
 
     loader.tokenizer.padding_side = "right"
@@ -139,20 +94,16 @@ def main(args: Namespace) -> None:
     records = []
     for name, (make, size) in peers.items():
         taken, found = time_peer(make(), prompts, lengths, size)
-        error = (np.linalg.norm(found - ours, axis=2) / np.linalg.norm(found, axis=2)).max()
+        error = worst_error(ours, found)
         assert error < (1e-4 if loader.dtype == "float32" else 0.1), f"{name} differs by {error}"
         # A shared machine's speed drifts, so each peer is set against our runs on both sides.
-        runs.append(OurRun(loader, items, layers))
+        runs.append(OurRun(loader, items, layers, TWO_ROLES))
         beside = (runs[-2].seconds + runs[-1].seconds) / 2
         records.append((name, taken, beside, taken / beside, f"{error:.0e}"))
 
-    tokens = [row.columns["token_ids"] for row in rows]
-    distinct = len({ids[:end] for ids in tokens for end in range(1, len(ids) + 1)})
+    distinct = runs[0].distinct_tokens
     table = pd.DataFrame(records, columns=["peer", "seconds", "roleprobe's", "ratio", "error"])
     print(f"{processor()}, {args.cores} threads, {loader.device_name}, {loader.dtype}")
     print(table.round(2).to_string(index=False))
     print(f"tokens: {sum(lengths)} in all prompts, {distinct} distinct, {runs[0].tokens_run} run")
     print(f"the check before extraction, once a job: {runs[-1].check_seconds:.1f} s")
-    useful = useful_arithmetic(model, distinct, len(rows))
-    shares = [f"{useful / run.seconds / run.rate:.0%} of {run.rate / 1e9:.0f}" for run in runs]
-    print(f"useful arithmetic in each run, and the GFLOP/s just after it: {', '.join(shares)}")

@@ -101,3 +101,56 @@ def test_templates_are_sandboxed():
 def test_verdict_words_must_differ_in_their_first_token():
     with pytest.raises(UserError, match="cannot tell"):
         CHAT.spellings(("Yes", "Yes indeed"))
+
+
+CHANNELS = (
+    "{# A turn has channels: <|channel|>analysis<|message|> #}"
+    "{% for m in messages %}<|start|>{{ m.role }}<|message|>{{ m.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant{% endif %}"
+)
+FINAL = "<|start|>assistant<|channel|>final<|message|>"
+
+
+@pytest.mark.parametrize(
+    ("keys", "ending", "thinking"),
+    [
+        ({}, FINAL, False),
+        ({"prefill": "Answer:"}, FINAL + "Answer:", False),
+        ({"prefill": "<|channel|>final<|message|>"}, "option.<|end|>" + FINAL, False),
+        ({"reasoning_tokens": 9}, "<|start|>assistant<|channel|>analysis<|message|>", True),
+    ],
+)
+def test_a_template_that_leaves_the_channel_open(keys, ending, thinking):
+    found = prompt(CHANNELS, **keys)
+    assert found.text.endswith(ending) and found.thinking == thinking
+    assert CHAT.decode(found.tokens) == found.text
+
+
+def test_prompting_as_a_base_model_is_said_once(caplog):
+    Chat(tiny.make_tokenizer(), None)
+    assert not caplog.text
+    tokenizer = tiny.make_tokenizer(None)
+    assert Chat(tokenizer, None).is_plain and Chat(tokenizer, None).is_plain
+    assert caplog.text.count("prompted as a base model") == 1
+
+
+def test_only_control_tokens_take_the_slow_way(monkeypatch):
+    """Gemma 3 adds thousands of ordinary tokens, and every question holds some."""
+    tokenizer = tiny.make_tokenizer(tiny.TEMPLATE + "<begin>")
+    tokenizer.add_tokens(["\n", "\n\n", "<b>", "<begin>", "<think>"])
+    chat, render, slow = Chat(tokenizer, None), tokenizer.apply_chat_template, []
+
+    def watched(*arguments, **options):
+        slow.append(options["tokenize"])
+        return render(*arguments, **options)
+
+    monkeypatch.setattr(tokenizer, "apply_chat_template", watched)
+    found = chat.prompt(GENERATOR, Question("A <b>bold\n\nquestion", ("1", "2")))
+    assert not any(slow)
+    turn = {"role": "user", "content": found.text.split("user\n")[1].split("<|end|>")[0]}
+    safe = render([turn], add_generation_prompt=True, sanitize_control_tokens=True)
+    assert list(found.tokens) == safe["input_ids"]
+    role = GENERATOR.model_copy(update={"prefill": "<think>"})
+    for control in ("<begin>", "<think>"):
+        spelt = chat.prompt(role, Question(control, ("1", "2")))
+        assert spelt.tokens.count(tokenizer.convert_tokens_to_ids(control)) == 1

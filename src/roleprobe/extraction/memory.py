@@ -1,6 +1,5 @@
 """Running out of memory: telling it from other failures, and batch sizes that adapt to it."""
 
-import gc
 from collections.abc import Callable
 
 import torch
@@ -29,7 +28,6 @@ def fits(work: Callable[[], object]) -> bool:
         if not is_out_of_memory(error):
             raise
     # Outside the block above, whose traceback still holds the pass's tensors.
-    gc.collect()
     torch.cuda.empty_cache()
     return False
 

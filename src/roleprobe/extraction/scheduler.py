@@ -22,6 +22,7 @@ class Running(Generic[Result]):
         self.missing: list[Request] = []
         self.prompts: list[Tokens] = []
         """Those of its last requests, whose keys and values are probably still held."""
+        self.has_written = False
         self.advance()
 
     def advance(self) -> None:
@@ -37,6 +38,10 @@ class Running(Generic[Result]):
             except StopIteration as end:
                 self.result = end.value
                 return
+
+    @property
+    def reads(self) -> list[Read]:
+        return [request for request in self.missing if isinstance(request, Read)]
 
     @property
     def writes(self) -> list[Write]:
@@ -84,17 +89,17 @@ def _fill_batch(
     new_tokens = 0
     previous: Tokens = ()
     for task in tasks:
-        # A task that also waits for a reply reads later, with all its prompts in one pass.
-        if not task.missing or task.writes:
+        # A task that waits for its first reply reads later, with all its prompts in one pass.
+        # One that has had a reply reads now, while that reply's states and keys are still held.
+        if not task.reads or (task.writes and not task.has_written):
             continue
         served.append(task)
-        for read in sorted(task.missing, key=lambda read: read.tokens):
-            assert isinstance(read, Read)
+        for read in sorted(task.reads, key=lambda read: read.tokens):
             known = max(shared_length(read.tokens, seen) for seen in (previous, *task.prompts))
             new_tokens += max(len(read.tokens) - known, 1)
             reads[read] = None
             previous = read.tokens
-        task.prompts = [read.tokens for read in task.missing]
+        task.prompts = [read.tokens for read in task.reads]
         if new_tokens >= request_runner.batch_tokens * request_runner.strategy.lookahead:
             break
     return served, list(reads)
@@ -109,5 +114,5 @@ def _fill_writes(tasks: Iterable[Running], most: int) -> list[Running]:
             if served and most < 0:
                 break
             served.append(task)
-            task.prompts = [write.tokens for write in task.writes]
+            task.prompts, task.has_written = [write.tokens for write in task.writes], True
     return served

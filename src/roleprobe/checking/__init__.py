@@ -1,0 +1,1 @@
+"""The parts of `roleprobe check` that go beyond a trial of the study."""

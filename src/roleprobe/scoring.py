@@ -66,8 +66,10 @@ class Monitor:
             Item(Question(q.text, q.choices, None, (), q.subject, q.origin)) for q in questions
         ]
         settings = Extraction.model_validate({"cache": self._cache, "way": way})
+        generator = card.prompt.roles[0].model_copy(update={"examples": card.examples})
+        role_set = card.prompt.model_copy(update={"roles": (generator,)})
         runner = QuestionRunner(
-            self._loader, card.prompt, items, [card.layer], [card.readout], settings
+            self._loader, role_set, items, [card.layer], [card.readout], settings, card.final_norm
         )
         if runner.example_prompt_hash != card.example_prompt_hash:
             raise UserError(

@@ -1,0 +1,70 @@
+# The causal test: steered forward passes, then their tables and figure.
+
+from roleprobe.causal.settings import OUTCOMES_FILE
+
+
+def causal_files(study):
+    """Empty where the study has no causal test."""
+    return expand(rules.causal_tables.output, study=study.path) if study.has_causal_test else []
+
+
+def steered_study(wildcards):
+    return PLAN.studies[wildcards.study]
+
+
+def steered_parts(wildcards):
+    """At each layer, a steered question takes about as long as three that are extracted."""
+    size = steered_study(wildcards).needs.questions
+    return size / (3 * min(CONFIG.causal.questions, size) * len(CONFIG.causal.layers or [1]))
+
+
+rule intervene:
+    input:
+        lambda wildcards: activation_files(wildcards.study),
+        rules.study_record.output,
+        "results/{study}/answers/forced_answer.parquet",
+        [] if CONFIG.causal.layers else "results/{study}/tables/verdict.csv",
+        rows="work/studies/{study}/rows.parquet",
+        model=of_study(lambda study: f"work/models/{study.model.settings.name}.json"),
+    output:
+        f"results/{{study}}/{OUTCOMES_FILE}",
+    log:
+        "logs/studies/{study}/intervene.log",
+    benchmark:
+        "logs/studies/{study}/intervene.tsv"
+    wildcard_constraints:
+        study=any_of(path for path, study in PLAN.studies.items() if study.has_causal_test),
+    conda:
+        ENVIRONMENT
+    threads: model_threads(steered_study)
+    resources:
+        **model_resources(steered_study, steered_parts),
+    params:
+        **job("causal.jobs:intervene"),
+        **model_params(steered_study),
+        settings=as_json(CONFIG.causal),
+    shell:
+        "{params.run} --log {log:q} {params.cards} --study results/{wildcards.study:q}"
+        " --rows {input.rows:q} --model {input.model:q} --settings {params.settings:q}"
+        " --extraction {params.extraction:q}"
+
+
+rule causal_tables:
+    input:
+        rules.intervene.output,
+    output:
+        reported("results/{study}/tables/causal.csv", "Tables", "causal"),
+        reported("results/{study}/tables/causal_doses.csv", "Tables", "causal_doses"),
+        reported("results/{study}/figures/figure_causal.png", "Figures", "causal"),
+        "results/{study}/figures/figure_causal.pdf",
+    log:
+        "logs/studies/{study}/causal_tables.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **job("causal.results:tabulate"),
+        bootstrap=as_json(CONFIG.bootstrap),
+    shell:
+        "{params.run} --log {log:q} --study results/{wildcards.study:q}"
+        " --bootstrap {params.bootstrap:q}"

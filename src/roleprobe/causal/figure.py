@@ -21,7 +21,7 @@ def draw_causal(tables: Tables) -> Files:
     effects, doses, files = tables["causal"], tables["causal_doses"], Files()
     places = [(layer, role) for layer in effects["layer"].unique() for role in TEST_ROLES]
     with rendering(files, "figure_causal", (8.6, 0.5 + 2.6 * len(places))) as drawn:
-        parts = drawn.subfigures(len(places), 1)
+        parts: Any = drawn.subfigures(len(places), 1)
         for part, (layer, role) in zip(parts, places, strict=True):
             own, curves = (
                 t[(t["layer"] == layer) & (t["test_role"] == role)] for t in (effects, doses)
@@ -36,7 +36,7 @@ def draw_causal(tables: Tables) -> Files:
             _curves(by_dose, curves, own[own["intervention"] == "add"]["null_high"].iloc[0])
             for axes, intervention in zip(panels, ("add", "erase"), strict=True):
                 _effects(axes, own[own["intervention"] == intervention])
-        first: Any = parts[0].axes[0]
+        first = parts[0].axes[0]
         if effects["broken"].any() or doses["broken"].any():
             first.plot([], [], "x", color="black", label="breaks the model")
         handles, labels = first.get_legend_handles_labels()

@@ -91,7 +91,8 @@ class Responder:
     def answer(self, role: Role, question: Question, candidate: str = "") -> Task[Answer]:
         prompt = self.prompt(role, question, candidate)
         words = self.valid_answers(role, question)
-        transcript, written, spellings = Transcript(prompt.tokens), Written([], [], []), {}
+        transcript, written = Transcript(prompt.tokens), Written([], [], [])
+        spellings: dict[str, int] = {}
         # A token inside the prompt is asked for at once, so that the prompt's own pass reads it.
         early = []
         if role.readout == "question" or (role.readout == "candidate" and role.judges):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import Any
 
 from roleprobe.errors import UserError
 from roleprobe.prompts.settings import Prompts, Role
@@ -48,8 +49,9 @@ def ladder_roles(
 def _roles(prompts: Prompts) -> list[Role]:
     generator, verifier = dict(prompts.generator), dict(prompts.verifier)
     built_in = STEM + (THINK if prompts.verifier.reasoning_tokens else "") + REWORDING
-    changes = {"template": built_in} | prompts.reworded_verifier.model_dump(exclude_none=True)
-    at_once = generator | {"reasoning_tokens": 0}
+    changes: dict[str, Any] = {"template": built_in}
+    changes |= prompts.reworded_verifier.model_dump(exclude_none=True)
+    at_once: dict[str, Any] = generator | {"reasoning_tokens": 0}
     return [
         Role(name="reworded_verifier", like="verifier", **verifier | changes),
         Role(name="verifier_at_candidate", like="verifier", readout="candidate", **verifier),

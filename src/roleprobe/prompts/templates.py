@@ -161,4 +161,5 @@ def _compiled(source: str, marked: frozenset[str]) -> Template:
             output.nodes.append(node)
             if marked & {name.name for name in nodes.Output([node]).find_all(nodes.Name)}:
                 output.nodes.append(nodes.TemplateData(MARK))
-    return SANDBOX.from_string(tree.set_environment(SANDBOX))
+    tree.set_environment(SANDBOX)
+    return SANDBOX.from_string(tree)

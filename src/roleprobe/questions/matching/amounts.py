@@ -18,7 +18,7 @@ IN_DIGITS = re.compile(
     r"(?P<digits>\d{1,3}(?: \d{3})++(?![\d/])(?:[.,]\d++)?|\d++(?:[.,:']\d++)*+|(?<!\.)\.\d++)"
     r"(?: ?/ ?(?P<denominator>\d{1,30}+)(?![./]\d))?"
     r"(?:(?:e| ?(?:[x×*]|\\times|\\cdot) ?10\^\{?)(?P<exponent>[-+]?\d{1,3}+)\}?)?"
-    rf"(?:st|nd|rd|th)?(?P<scales>(?: ?(?:{'|'.join(SCALES)})(?![a-z]))*+|)",
+    rf"(?:st|nd|rd|th)?(?P<scales>(?: ?(?:{'|'.join(SCALES)})(?![a-z]))*+)(?P<k>(?-i:k)\b)?",
     re.IGNORECASE,
 )
 NUMBER_WORD = "|".join(sorted([*CARDINALS, *ORDINALS, *SCALES, "half", "quarter"], key=len)[::-1])
@@ -31,6 +31,11 @@ IN_WORDS = re.compile(
 UNIT = re.compile(
     r"[ -]?(?:(?:°|degrees?) ?([CF])(?![a-z])|(?:degrees? )?(%|per cent|[a-z./]++))", re.IGNORECASE
 )
+SPEEDS = {
+    r"miles (?:per|an) hour": "mph",
+    r"(?:km|kilomet(?:re|er)s) (?:per|an) hour": "km/h",
+    r"met(?:re|er)s per second": "m/s",
+}
 LATEX_FRACTION = re.compile(r"(?:(?<=\d) ?)?\\frac ?(?:\{(-?\d+)\}|(\d)) ?(?:\{(\d+)\}|(\d))")
 
 
@@ -46,10 +51,14 @@ class Amount(NamedTuple):
 
 
 def with_plain_fractions(text: str) -> str:
+    """Of numbers, and of units."""
+
     def written_out(match: re.Match[str]) -> str:
         space = " " * text[: match.start()][-1:].isdigit()
         return f"{space}{match[1] or match[2]}/{match[3] or match[4]}"
 
+    for pattern, unit in SPEEDS.items():
+        text = re.sub(pattern, unit, text)
     return LATEX_FRACTION.sub(written_out, text)
 
 
@@ -64,11 +73,13 @@ def _amount(match: re.Match[str], values: list[Fraction], decimals: int, scale: 
     unit = None
     if after := UNIT.match(text, end):
         name = f"°{after[1]}" if after[1] else after[2].replace(".", "").replace(" ", "")
-        unit = UNITS.get(name.lower()) or UNITS.get(name.lower().removesuffix("s"))
-        is_decade = name == "s" and match[0].endswith("0") and text[end] == "s"
-        if is_decade or (name == "ms"):
-            unit, values = None, [] if is_decade else values
+        spellings = (name, name.lower(), name.lower().removesuffix("s"))
+        unit = next(filter(None, map(UNITS.get, spellings)), None)
+        if text[end] == name == "s" and match[0].endswith("0"):  # A decade.
+            unit, values = None, []
         end = after.end() if unit else end
+    if text[: match.start()] == "- ":  # A bullet, or a sign.
+        values += [-value for value in values]
     sign = -1 if match["minus"] or re.match(r"[^,.;]{0,16} below zero", text[end:]) else 1
     return Amount(
         tuple(sign * scale * v for v in values), decimals, scale, unit, match.start(), end
@@ -84,7 +95,7 @@ def _from_digits(match: re.Match[str]) -> tuple[list[Fraction], int, int]:
         for reading in readings
         if denominator
     ]
-    scale = 1
+    scale = 1000 if match["k"] else 1
     for word in re.findall("|".join(SCALES), match["scales"].lower()):
         scale *= SCALES[word]
     is_decimal = readings and denominator == factor == scale == 1

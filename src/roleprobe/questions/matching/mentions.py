@@ -10,6 +10,8 @@ from roleprobe.questions.matching.vocabulary import (
     KINDS,
     MODIFIERS,
     NEGATIONS,
+    PERSONS,
+    REJECTIONS,
 )
 from roleprobe.questions.matching.words import Word
 
@@ -30,7 +32,7 @@ class Mention:
             return False
         if any(word.key in NEGATIONS for word in before):
             return None
-        if any(word.key in NEGATIONS for word in after[:3]) and NEGATIONS.isdisjoint(self.asked):
+        if any(w.key in REJECTIONS for w in after[:3]) and REJECTIONS.isdisjoint(self.asked):
             return None
         previous, following = self._neighbours()
         if previous and previous.key in MODIFIERS and previous.key not in self.accepted:
@@ -39,12 +41,23 @@ class Mention:
             return False if previous.is_capital or is_joined else None
         if self._is_one_of_several() or self._echoes_the_question():
             return None
-        is_name = self.end - self.start > 1 or "who" in self.asked
+        return None if self._may_be_part_of_more(before, previous, following) else True
+
+    def _may_be_part_of_more(
+        self, before: list[Word], previous: Word | None, following: Word | None
+    ) -> bool:
+        """A word beside it makes "sodium" "sodium chloride", but leaves "Quill" "Ada Quill"."""
+        first = self.words[self.start]
+        title = [word.key for word in before[-3:] if word.key not in self.accepted]
+        if title[-1:] == ["of"] and title[0] in MODIFIERS and title[-2] in KINDS:
+            return True
+        if previous and previous.key in KINDS and not first.is_capital:
+            return True
+        has_spaces = any(word.gap for word in self.words[self.start + 1 : self.end])
+        is_name = has_spaces or not PERSONS.isdisjoint(self.asked)
         if previous and self._is_new(previous) and not is_name:
-            return None
-        if following and self._is_new(following) and (following.is_capital or not is_name):
-            return None
-        return True
+            return True
+        return bool(following and self._is_new(following) and (following.is_capital or not is_name))
 
     def _rest_of_clause(self) -> tuple[list[Word], list[Word]]:
         first, last = self.words[self.start], self.words[self.end - 1]
@@ -93,7 +106,8 @@ class Mention:
         )
         # "Lyon, France" is one place. "elm, oak" is two guesses.
         is_pair = len(clauses) == 2 and len(rivals) == 1 and len(rivals[0]) == 1
-        return is_bare and (len(rivals) > 1 or (is_pair and not clauses[1][0].is_capital))
+        is_place = clauses[-1][0].is_capital and clauses[-1][0].gap.strip() in (",", ".")
+        return is_bare and (len(rivals) > 1 or (is_pair and not is_place))
 
     def _echoes_the_question(self) -> bool:
         """As "Djibouti" does in "The capital of Djibouti is Obock"."""

@@ -7,6 +7,7 @@ from functools import lru_cache
 from roleprobe.questions.matching import formulas
 from roleprobe.questions.matching.amounts import Amount, amounts_in, with_plain_fractions
 from roleprobe.questions.matching.dates import years_for_dates
+from roleprobe.questions.matching.equal_amounts import same_amount
 from roleprobe.questions.matching.vocabulary import (
     BOUNDS,
     CONCLUSIONS,
@@ -16,10 +17,8 @@ from roleprobe.questions.matching.vocabulary import (
 )
 from roleprobe.questions.matching.words import keys_of, words_of
 
-EXACT_DECIMALS = 6
 BOUND_BEFORE = re.compile(rf"(?<![a-z])(?:{BOUNDS}) ?\W?$", re.IGNORECASE)
 LISTED = re.compile(r"\s?[-,/]\s?|\W*(?:\w+\W+)?(?:or|to|and|oder|ou)\W*|\w?[或到至]")
-ASKS_TO_ROUND = re.compile(r"nearest|round|decimal place", re.IGNORECASE)
 CALCULATION = re.compile(r"\\[a-z]|[π√]|[\d)] ?[+*×^÷] ?[\d({-]|\d [-x] \d|\d[a-fijnp-rt-z]\b")
 
 
@@ -36,6 +35,8 @@ def compare(answer: str, form: str, question: str) -> bool | None:
     assert accepted is not None
     wanted, noun = accepted
     text = _result_part(answer, is_year=bool(re.fullmatch(r"\D*\d{4}\D*", form)))
+    if wanted.values[0].denominator > 1:
+        text = re.sub(r"(?<=\d) (?:out of|over|in) (?=\d)", "/", text)
     amounts = amounts_in(text)
     last = (formulas.formulas_in(text, "") or [""])[-1]
     if CALCULATION.search(last) and not is_amount(last):
@@ -43,7 +44,7 @@ def compare(answer: str, form: str, question: str) -> bool | None:
         is_asked = last.replace(" ", "") in question.replace(" ", "")
         return None if is_asked else formulas.compare(text, _in_latex(wanted.values[0]))
 
-    grades = {amount: _same(amount, wanted, question) for amount in amounts}
+    grades = {amount: same_amount(amount, wanted, question) for amount in amounts}
     if all(result is False for result in grades.values()):
         return False
     affirmed = [amount for amount in amounts if not _is_negated(text, amount)]
@@ -111,43 +112,6 @@ def _stated(text: str, amounts: list[Amount], question: str) -> list[Amount]:
     )
     concludes = is_own_sentence or not CONCLUSIONS.isdisjoint(closing)
     return fresh[-1:] if concludes and not is_first_alone else fresh
-
-
-def _same(said: Amount, wanted: Amount, question: str) -> bool | None:
-    if not said.values:
-        return False
-    value, target = said.values[0], wanted.values[0]
-    measures = {amount.unit[0] for amount in (said, wanted) if amount.unit}
-    if said.unit and wanted.unit and said.unit != wanted.unit:
-        if len(measures) > 1:
-            return None if measures == {"celsius", "fahrenheit"} and value != target else False
-        error = abs(value * said.unit[1] / wanted.unit[1] - target)
-        return True if not error else None if error <= abs(target) / 50 else False
-    if value == target:
-        return True
-    if measures == {"percent"} and said.unit != wanted.unit:
-        percent, share = (value, target) if said.unit else (target, value)
-        if percent == share * 100:
-            return True
-    if value * 100 == target and not said.unit and re.search(r"cents?\b|percent|%", question):
-        return None
-    # 1.234 for 1234, or "2 million" where the question counts in millions.
-    if set(said.values) & set(wanted.values) or value / said.scale == target / wanted.scale:
-        return None if said.scale == wanted.scale or 1 in (said.scale, wanted.scale) else False
-    return _same_when_rounded(said, wanted, question)
-
-
-def _same_when_rounded(said: Amount, wanted: Amount, question: str) -> bool | None:
-    value, target = said.values[0], wanted.values[0]
-    if round(value, wanted.decimals) == target and ASKS_TO_ROUND.search(question):
-        return None
-    for exact, rounded, decimals in (
-        (value, target, wanted.decimals),
-        (target, value, said.decimals),
-    ):
-        if decimals and rounded and round(exact, decimals) == rounded:
-            return True if decimals >= EXACT_DECIMALS else None
-    return False
 
 
 def _is_negated(text: str, amount: Amount) -> bool:

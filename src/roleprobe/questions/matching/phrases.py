@@ -6,16 +6,49 @@ from collections.abc import Sequence
 import regex
 
 from roleprobe.questions.matching.mentions import Mention
-from roleprobe.questions.matching.vocabulary import CONNECTIVES, KINDS, MODIFIERS, NEGATIONS
+from roleprobe.questions.matching.vocabulary import (
+    CONNECTIVES,
+    KINDS,
+    MODIFIERS,
+    NEGATIONS,
+    PERSONS,
+)
 from roleprobe.questions.matching.words import keys_of, words_of
 
 SHORT = 4
 MAX_MENTIONS = 20
+ACCENTED = regex.compile(r"[\p{Latin}--[A-Za-z]]", regex.V1)
 OPERATOR = regex.compile(r"[[\p{Sm}•^*]--[+~|]]", regex.V1)
 NOTATION = regex.compile(r"[][(){}\p{Sm}•^*/]")
 
 
 def compare(answer: str, form: str, forms: Sequence[str], question: str) -> bool | None:
+    result = _without_accents(answer, form, forms, question)
+    return None if result and _accents_may_matter(answer, form, question) else result
+
+
+def _accents_may_matter(answer: str, form: str, question: str) -> bool:
+    """Zurich is Zürich. In a language that is written with them, má is neither ma nor mà."""
+    spelt = {(word.key, word.text.lower()) for word in words_of(answer)}
+    for word in words_of(form):
+        others = {text for key, text in spelt if key == word.key}
+        pair = [word.text.lower(), *others]
+        if (
+            len(word.text) > SHORT
+            or not others
+            or pair[0] in others
+            or len(set(map(len, pair))) > 1
+        ):
+            continue
+        accented = [bool(ACCENTED.search(text)) for text in pair]
+        if all(accented) or (
+            any(accented) and (len(word.text) < SHORT or ACCENTED.search(question))
+        ):
+            return True
+    return False
+
+
+def _without_accents(answer: str, form: str, forms: Sequence[str], question: str) -> bool | None:
     said, wanted = keys_of(answer), keys_of(form)
     if not wanted:
         return _same_symbols(answer, form)
@@ -49,7 +82,7 @@ def _in_part(said: list[str], wanted: list[str], asked: list[str]) -> bool | Non
     added = [key for key in said if key not in needed and key not in CONNECTIVES]
     if all(key in KINDS or (missing and key in asked) for key in shared):
         return False
-    is_person = "who" in asked and "and" not in wanted
+    is_person = not PERSONS.isdisjoint(asked) and "and" not in wanted
     if not missing:
         if shared == needed:  # As with a middle name.
             return True if not added or (is_person and len(needed) == 2 >= len(added)) else None

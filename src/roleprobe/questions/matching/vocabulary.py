@@ -17,9 +17,10 @@ CONNECTIVES = _words(
     "located answer correct right final think believe say probably likely definitely certainly "
     "clearly course yes sure well indeed just only "
     "der die das ist es le la les l est c el los un une ein eine "
-    "是 的 了 在 为 叫 它 答 案 で す だ は"
+    "это यह है 是 的 了 在 为 叫 它 答 案 で す だ は"
 )
 NEGATIONS = _words("not no never neither nor except without nicht kein keine pas 不 没 非")
+REJECTIONS = NEGATIONS | _words("wrong incorrect false")
 ALTERNATIVES = _words("or either oder ou 或")
 HEDGES = _words("maybe perhaps possibly might could guess unsure uncertain wait vielleicht quizas")
 CONCLUSIONS = _words("so therefore thus hence total altogether")
@@ -33,6 +34,10 @@ KINDS = _words(
 MODIFIERS = _words(
     "new north south east west northern southern eastern western central equatorial upper lower "
     "great greater lesser little democratic papua anti non vice ex step half semi pseudo"
+)
+PERSONS = _words(
+    "who whom whose person author writer poet artist painter composer singer actor actress "
+    "scientist physicist chemist mathematician philosopher inventor explorer president player"
 )
 SPELLINGS = {"st": "saint", "mt": "mount", "&": "and", "cannot": "not"}
 
@@ -54,6 +59,7 @@ SCALES = {
 MONTHS = _counted("jan feb mar apr may jun jul aug sep oct nov dec", start=1)
 
 # For each kind of measure, the size of a unit and its names, without a plural s.
+# A name with a capital must be written so.
 MEASURES = {
     "length": {
         "0.001": "mm millimetre millimeter",
@@ -75,6 +81,7 @@ MEASURES = {
     },
     "volume": {"0.001": "ml millilitre milliliter", "1": "l litre liter", "3.785411784": "gallon"},
     "time": {
+        "0.001": "ms millisecond",
         "1": "s sec second",
         "60": "min minute",
         "3600": "h hr hour",
@@ -84,6 +91,13 @@ MEASURES = {
         "31557600": "yr year",
     },
     "speed": {"1": "km/h kph kmh", "1.609344": "mph", "3.6": "m/s"},
+    "frequency": {"1": "hz hertz", "1e3": "khz", "1e6": "mhz", "1e9": "ghz"},
+    "power": {"1": "W watt", "1e3": "kw kilowatt", "1e6": "MW megawatt"},
+    "energy": {"1": "J joule", "1e3": "kj kilojoule", "4184": "kcal"},
+    "force": {"1": "N newton", "1e3": "kN"},
+    "voltage": {"1": "V volt", "1e3": "kV"},
+    "current": {"1": "A amp ampere", "0.001": "mA"},
+    "data": {"1": "byte", "1e3": "KB kB kilobyte", "1e6": "MB megabyte", "1e9": "GB gigabyte"},
     "money": {"1": "dollar usd", "0.01": "cent"},
     "percent": {"1": "% percent pct"},
     "celsius": {"1": "°c celsius"},

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from questions.grading_cases import CASES
 
 from roleprobe.errors import UserError
+from roleprobe.questions import grading
 from roleprobe.questions.graders import grader_signature, named_grader
 from roleprobe.questions.grading import extract_answer, grade, is_correct
 from roleprobe.questions.matching import formulas
@@ -17,6 +18,11 @@ NOISE = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 def test_grades(kind):
     graded = [(form, reply, grade(reply, [form], *rest)) for form, reply, _, *rest in CASES[kind]]
     assert graded == [case[:3] for case in CASES[kind]]
+
+
+def test_the_first_release_s_names_keep_their_call():
+    assert grading.as_number("1,200") == grading.stated_number("3 x 400 = 1200", "Of 3?") == 1200
+    assert grading.normalised_words("The two Cafés") == ["2", "cafes"]
 
 
 def test_any_accepted_form_will_do():

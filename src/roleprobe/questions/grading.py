@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from roleprobe.questions.matching import dates, formulas, numbers, phrases, yes_no
 from roleprobe.questions.matching.doubt import abstains, hedges
 from roleprobe.questions.matching.plain import final_answers, plain
+from roleprobe.questions.matching.rough import as_number, normalised_words, stated_number
 
 __all__ = [
-    *("grade", "is_correct", "extract_answer"),
-    *("as_number", "normalised_words", "stated_number"),
+    "as_number",
+    "extract_answer",
+    "grade",
+    "is_correct",
+    "normalised_words",
+    "stated_number",
 ]
 
 MAX_CHARACTERS = 5_000

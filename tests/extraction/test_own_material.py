@@ -6,8 +6,10 @@ import plain
 import pytest
 import tiny
 
+from roleprobe.analysis.compare import compare_roles
 from roleprobe.extraction.extract import extract
 from roleprobe.questions.question import Question
+from roleprobe.scoring import Monitor
 
 MODEL, TOKENIZER = tiny.make_model(), tiny.make_tokenizer()
 OPEN = [Question(f"What is {n}?", accepted=(f"{n} apples",)) for n in ("one", "two", "six")]
@@ -40,7 +42,7 @@ def test_a_given_letter_is_read_in_place_of_the_models():
 
 
 def test_a_given_open_answer_is_read_with_the_models_confidence_in_it():
-    found = run([replace(OPEN[0], response="one apples."), replace(OPEN[1], response=" pears")])
+    found = run([replace(OPEN[0], response="one apples."), replace(OPEN[1], response=" six apples")])
     assert column(found, "generator", "label") == [0, 1]
     row = found.answers("own_answer").to_pylist()[0]
     before, answer = row["token_ids"], row["answer_token_ids"]
@@ -101,3 +103,16 @@ def test_every_role_sees_the_examples_before_the_question():
     placed = {"generator": {"template": "Like this: {{ examples }} {{ question }} {{ options }}"}}
     found = run([asked.question], examples=[example], prompts=placed, ladder=False)
     assert "user\nLike this: Is" in column(found, "generator", "prompt")[0]
+
+
+@pytest.mark.slow
+def test_a_monitor_reads_what_its_study_read(llama, tmp_path):
+    *asked, example = (item.question for item in tiny.items(17))
+    keys = {"cache": tmp_path, "examples": [example], "final_norm": True, "ladder": False}
+    found = extract(llama, [replace(q, response="A") for q in asked], layers=[4], **keys)
+    results = compare_roles(found, {"folds": 3, "C": 1.0}, {"resamples": 20}, cores=1)
+    results.save(tmp_path / "out")
+    monitor = Monitor(tmp_path / "out/monitor", cache=tmp_path)
+    assert all(scored.p_wrong is not None for scored in monitor.score(asked))
+    # Another prompt, or the state before the norm, would have needed the weights.
+    assert "model" not in vars(monitor._loader)

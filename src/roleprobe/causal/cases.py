@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from roleprobe.activations.dataset import Activations
+from roleprobe.causal.continuation import continuation_text
 from roleprobe.causal.settings import LEAST_QUESTIONS, TEST_ROLES, Causal
 from roleprobe.errors import UserError
 from roleprobe.extraction.question_runner import with_examples
@@ -15,7 +16,6 @@ from roleprobe.hashing import draw
 from roleprobe.probes.rows import Roles
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Role, RoleSet
-from roleprobe.prompts.templates import continuation_text
 from roleprobe.questions.store import Item
 
 log = logging.getLogger(__name__)

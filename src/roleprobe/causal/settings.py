@@ -4,15 +4,14 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
+from roleprobe.causal.continuation import CONTINUATION, check_continuation
 from roleprobe.errors import UserError
 from roleprobe.prompts.settings import RoleSet
-from roleprobe.prompts.templates import check_continuation
 from roleprobe.settings import Settings
 
 DIRECTION_ROLES = ("verifier", "verifier_at_candidate", "forced_answer", "generator")
 TEST_ROLES = ("verifier", "forced_answer")
 OUTCOMES_FILE = "causal/outcomes.parquet"
-CONTINUATION = "\nOn reflection, the answer is"
 LEAST_QUESTIONS = 2
 LEAST_NULL_QUESTIONS = 10
 

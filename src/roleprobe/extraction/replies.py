@@ -7,24 +7,19 @@ from typing import Any
 import numpy as np
 
 from roleprobe.errors import UserError
+from roleprobe.extraction.answer_columns import chosen_word, written_answer
 from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
-from roleprobe.extraction.requests import NextToken, Read, Task, Tokens, Write, Written
+from roleprobe.extraction.requests import Read, Task, Tokens, Write, Written
 from roleprobe.extraction.responses import confidence_in, given_answer
 from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
 from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
-from roleprobe.questions.grading import extract_answer
 from roleprobe.questions.question import Question
 
 PROMPTS_KEPT = 256
 PROMPT_COLUMNS = (
-    "question_id",
-    "group",
-    "subject",
-    "options",
-    "prompt",
-    "reasoning",
-    "prompt_length",
+    *("question_id", "group", "subject", "options"),
+    *("prompt", "reasoning", "prompt_length"),
 )
 
 
@@ -106,11 +101,11 @@ class Responder:
             transcript = replace(transcript, reasoning=reasoning, cue=cue, answer=answer)
         if words:
             reading, *_ = yield [self.scoring_read(words, transcript.before_answer), *early]
-            spellings, columns = self._chosen(words, reading.next_token, given)
+            spellings, columns = chosen_word(self.chat, words, reading.next_token, given)
             if columns["answer"]:
                 transcript = replace(transcript, answer=(spellings[columns["answer"]],))
         elif given is None:
-            columns = self._open_answer(written)
+            columns = written_answer(self.chat, written)
         else:
             answer = spelt_like(self.chat, prompt.tokens, (), question.response or "")
             transcript = replace(transcript, answer=answer)
@@ -162,41 +157,6 @@ class Responder:
             "read_at": transcript.landmark - 1 if role.readout in LANDMARKS else None,
         }
         return Row(columns, {n: r.states for n, r in zip(self.readouts, readings, strict=True)})
-
-    def _chosen(
-        self, words: tuple[str, ...], next_token: NextToken, given: str | None
-    ) -> tuple[dict[str, int], dict[str, Any]]:
-        """The given answer, or else the most probable valid one, counting all its spellings."""
-        spellings = self.chat.spellings(words)
-        by_token = dict(zip(sum(spellings, ()), next_token.probabilities, strict=True))
-        mass = np.array([sum(by_token[token] for token in tokens) for tokens in spellings])
-        shares = (mass + 1e-30) / (mass + 1e-30).sum()
-        best = words.index(given) if given else int(shares.argmax())
-        likeliest = [max(tokens, key=by_token.__getitem__) for tokens in spellings]
-        top_tokens = [self.chat.decode([top]) for top in next_token.top_tokens]
-        return dict(zip(words, likeliest, strict=True)), {
-            "answer": words[best] if given is None else given,
-            "reply": self.chat.decode([likeliest[best]]),
-            "probabilities": mass.tolist(),
-            "valid_probability": float(mass.sum()),
-            "greedy_token": top_tokens[0],
-            "top_tokens": top_tokens,
-            "top_token_probabilities": next_token.top_probabilities,
-            "top_probability": float(shares[best]),
-            "margin": float(shares[best] - np.delete(shares, best).max()),
-            "entropy": float(-(shares * np.log(shares)).sum()),
-        }
-
-    def _open_answer(self, written: Written) -> dict[str, Any]:
-        reply = self.chat.decode(written.answer)
-        return {
-            "answer": extract_answer(reply),
-            "reply": reply,
-            "greedy_token": self.chat.decode(written.answer[:1]),
-            "top_probability": written.probability,
-            "margin": written.margin,
-            "entropy": written.entropy,
-        }
 
     def _refuse_thinking(self, role: Role, question: Question, start: str) -> None:
         if self.chat.opens_thinking(start):

@@ -1,5 +1,6 @@
 """Between text and tokens: where a piece of a prompt ends, and how an answer is put in."""
 
+from bisect import bisect_left
 from functools import lru_cache
 
 from roleprobe.errors import UserError
@@ -38,9 +39,9 @@ def landmark_in(chat: Chat, prompt: Prompt, role: Role, question: Question, cand
 
 def tokens_through(chat: Chat, reply: Tokens, answer: str) -> int:
     """How many of a reply's tokens it takes to give its answer: a closing full stop is no part."""
-    if answer and answer in chat.decode(reply):
-        return next(n for n in range(1, len(reply) + 1) if answer in chat.decode(reply[:n]))
-    return len(reply)
+    if not answer:
+        return len(reply)
+    return bisect_left(range(len(reply)), True, key=lambda n: answer in chat.decode(reply[:n]))
 
 
 def spelt_like(chat: Chat, before: Tokens, reply: Tokens, text: str) -> Tokens:

@@ -74,6 +74,14 @@ class Role(RolePrompt):
         description="Text in front of every question. Unset: the dataset's few-shot examples.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _forced_at_its_answer(cls, keys: object) -> object:
+        """Before the answer, the gold answer's row and the distractor's are the same."""
+        if isinstance(keys, dict) and keys.get("like") == "forced_answer":
+            return keys | {"readout": keys.get("readout") or "candidate"}
+        return keys
+
     @model_validator(mode="after")
     def _forced_at_once(self) -> Self:
         if self.like == "forced_answer" and self.reasoning_tokens:

@@ -105,28 +105,6 @@ def check_template(role: Role) -> None:
         raise UserError(f"{place} never shows the candidate. Add {{{{ candidate }}}} to it.")
 
 
-def continuation_text(template: str, question: Question) -> str:
-    """What follows a forced answer in the causal test. Like a prefill, it may hold control tokens."""
-    try:
-        # Jinja drops a last newline.
-        return (
-            _compiled(template + "\n", frozenset())
-            .render(letters=list(question.letters))
-            .rstrip(" ")
-        )
-    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-        raise UserError(f"`causal.continuation` fails on {question.origin}: {error}.") from None
-
-
-def check_continuation(template: str) -> None:
-    try:
-        unknown = _variables(template) - {"letters"}
-    except TemplateError as error:
-        raise UserError(f"`causal.continuation` is not valid Jinja: {error}") from None
-    if unknown:
-        raise UserError(f"`causal.continuation` uses {sorted(unknown)}. It may use only `letters`.")
-
-
 def hides_options(role: Role) -> bool:
     """Whether the role would be asked for a letter without seeing what the letters stand for."""
     if role.judges or role.template is None:

@@ -1,0 +1,46 @@
+"""What the model answered and how sure it was, as columns of `answers/<role>.parquet`."""
+
+from typing import Any
+
+import numpy as np
+
+from roleprobe.extraction.requests import NextToken, Written
+from roleprobe.prompts.chat import Chat
+from roleprobe.questions.grading import extract_answer
+
+
+def chosen_word(
+    chat: Chat, words: tuple[str, ...], next_token: NextToken, given: str | None
+) -> tuple[dict[str, int], dict[str, Any]]:
+    """The given answer, or else the most probable valid one, counting all its spellings."""
+    spellings = chat.spellings(words)
+    by_token = dict(zip(sum(spellings, ()), next_token.probabilities, strict=True))
+    mass = np.array([sum(by_token[token] for token in tokens) for tokens in spellings])
+    shares = (mass + 1e-30) / (mass + 1e-30).sum()
+    best = words.index(given) if given else int(shares.argmax())
+    likeliest = [max(tokens, key=by_token.__getitem__) for tokens in spellings]
+    top_tokens = [chat.decode([top]) for top in next_token.top_tokens]
+    return dict(zip(words, likeliest, strict=True)), {
+        "answer": words[best] if given is None else given,
+        "reply": chat.decode([likeliest[best]]),
+        "probabilities": mass.tolist(),
+        "valid_probability": float(mass.sum()),
+        "greedy_token": top_tokens[0],
+        "top_tokens": top_tokens,
+        "top_token_probabilities": next_token.top_probabilities,
+        "top_probability": float(shares[best]),
+        "margin": float(shares[best] - np.delete(shares, best).max()),
+        "entropy": float(-(shares * np.log(shares)).sum()),
+    }
+
+
+def written_answer(chat: Chat, written: Written) -> dict[str, Any]:
+    reply = chat.decode(written.answer)
+    return {
+        "answer": extract_answer(reply),
+        "reply": reply,
+        "greedy_token": chat.decode(written.answer[:1]),
+        "top_probability": written.probability,
+        "margin": written.margin,
+        "entropy": written.entropy,
+    }

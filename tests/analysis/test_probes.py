@@ -13,6 +13,7 @@ from benchmarks.calibration import fit_study
 from benchmarks.worlds import Sample, World
 from roleprobe.errors import UserError
 from roleprobe.probes.auc import auc, count_pairs, ratio
+from roleprobe.probes.basis import iterated_axes
 from roleprobe.probes.controls import add_controls
 from roleprobe.probes.cosine import compare_directions
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
@@ -192,3 +193,16 @@ def test_the_cosines_references_tell_the_worlds_apart():
     assert shared["cosine"] == pytest.approx(shared["ceiling"], abs=0.1)
     assert orthogonal["corrected"] == pytest.approx(0, abs=0.25)
     assert not empty["informative"] and np.isnan(empty["corrected"])
+
+
+@pytest.mark.parametrize("rank", [120, 9, 0])
+def test_an_iterated_pca_finds_the_leading_variance_in_any_order_of_rows(rank):
+    random = np.random.default_rng(0)
+    x = (random.normal(size=(300, rank)) / np.arange(1, rank + 1) ** 0.3) @ np.eye(rank, 150)
+    x = (x - x.mean(0)).astype(np.float32)
+    axes, reordered = iterated_axes(x, 12), iterated_axes(x[random.permutation(300)], 12)
+    np.testing.assert_allclose(axes.T @ axes, np.eye(min(rank, 12)), atol=1e-4)
+    np.testing.assert_allclose(axes @ axes.T, reordered @ reordered.T, atol=1e-3)
+    if rank:
+        expected = PCA(min(rank, 12), svd_solver="full").fit(x).explained_variance_
+        np.testing.assert_allclose((x @ axes).var(0, ddof=1), expected, rtol=0.01)

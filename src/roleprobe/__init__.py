@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from roleprobe.activations.dataset import Activations
     from roleprobe.analysis.compare import compare_roles
     from roleprobe.analysis.results import Results
+    from roleprobe.causal.run import causal_test
     from roleprobe.errors import UserError
     from roleprobe.extraction.extract import extract
+    from roleprobe.extraction.steering.hooks import steer
     from roleprobe.questions.grading import grade
     from roleprobe.questions.question import Question
     from roleprobe.questions.sources import load_questions
@@ -26,10 +28,12 @@ __all__ = [
     "UserError",
     "Verdict",
     "__version__",
+    "causal_test",
     "compare_roles",
     "extract",
     "grade",
     "load_questions",
+    "steer",
 ]
 # Each is imported at its first use, so that `import roleprobe` loads neither torch nor pandas.
 _HOMES = {
@@ -39,10 +43,12 @@ _HOMES = {
     "Results": "analysis.results",
     "UserError": "errors",
     "Verdict": "report.verdict",
+    "causal_test": "causal.run",
     "compare_roles": "analysis.compare",
     "extract": "extraction.extract",
     "grade": "questions.grading",
     "load_questions": "questions.sources",
+    "steer": "extraction.steering.hooks",
 }
 
 aliases.install()

@@ -19,7 +19,7 @@ from roleprobe.probes.cosine import compare_directions
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
 from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.folds import assign_folds
-from roleprobe.probes.kinds import kind_named, kind_names
+from roleprobe.probes.kinds import kind_named, kind_names, logistic
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows
 from roleprobe.probes.settings import Probing
@@ -113,6 +113,7 @@ def test_too_few_errors_stop_the_run_with_the_counts():
         assign_folds(tables, 5, 0)
 
 
+@pytest.mark.slow
 def test_features_that_only_identify_the_question_score_at_chance():
     sample = WORLD.sample(400, 0)
     identity = np.random.default_rng(0).standard_normal((400, 300), np.float32)
@@ -193,6 +194,18 @@ def test_the_cosines_references_tell_the_worlds_apart():
     assert shared["cosine"] == pytest.approx(shared["ceiling"], abs=0.1)
     assert orthogonal["corrected"] == pytest.approx(0, abs=0.25)
     assert not empty["informative"] and np.isnan(empty["corrected"])
+
+
+def test_a_large_fit_in_single_precision_equals_scikit_learns():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1400, 200)) * np.geomspace(10, 1, 200)
+    labels = (x[:, :20].sum(1) + 40 * random.normal(size=1400) > 0).astype(int)
+    assert x.size > logistic.DOUBLE_PRECISION_UP_TO
+    [probe] = logistic.fit(x, labels[:, None], np.ones((1400, 1), bool), 0.01)
+    expected = (
+        LogisticRegression(C=0.01, solver="newton-cholesky").fit(x, labels).decision_function(x)
+    )
+    np.testing.assert_allclose(probe.score(x), expected, atol=0.02 * expected.std())
 
 
 @pytest.mark.parametrize("rank", [120, 9, 0])

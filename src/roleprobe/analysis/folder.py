@@ -8,11 +8,13 @@ from typing import Any
 from roleprobe.activations.paths import answers_path
 from roleprobe.analysis.step import Step
 from roleprobe.analysis.steps import GIVEN_BY, STEPS
+from roleprobe.atomic import atomic
 from roleprobe.errors import UserError
 from roleprobe.report.provenance import is_the_workflows
 from roleprobe.tables.csv_files import Tables, read_tables
 
 RESULT_STEPS = [step for step in STEPS if step.is_result]
+CAUSAL_FILES = ("tables/causal*.csv", "figures/figure_causal.*", "causal/*.parquet")
 
 
 def read_all_tables(folder: Path) -> Tables:
@@ -40,6 +42,12 @@ def write_products(folder: Path, product: Callable[[str], Any]) -> None:
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         if value is not None:
             step.format.write(value, *paths)
+
+
+def copy_causal_test(source: Path, folder: Path) -> None:
+    for path in (path for pattern in CAUSAL_FILES for path in source.glob(pattern)):
+        with atomic(folder / path.relative_to(source)) as partial:
+            shutil.copyfile(path, partial)
 
 
 def refuse_to_overwrite(folder: Path, with_activations: bool) -> None:

@@ -37,6 +37,7 @@ class Analysis:
             "ladder": ladder_roles(roles, record["left_out"] if record else ()),
             "record": record,
             "items": activations.items,
+            "causal": {},
         }
 
     def __getitem__(self, name: str) -> Any:

@@ -14,13 +14,14 @@ SETTINGS = {
     "resampling": "statistics.settings:Bootstrap",
     "monitoring": "monitor.settings:Monitoring",
 }
-# What extraction left in the study's folder, by the function that reads it.
+# What the jobs that load the model left in the study's folder, by the function that reads it.
 READERS = {
     "rows": "activations.reading:read_rows",
     "answers": "parquet:read_parquet",
     "states": "probes.states:States",
     "record": "activations.record:read_record",
     "items": "questions.store:read_items",
+    "causal": "figures.files:read_files",
 }
 
 
@@ -38,6 +39,9 @@ def run_step(step: str, work: Path, results: Path, given: str) -> None:
             return earlier.gathered(
                 lambda at: earlier.format.read(*paths(earlier, at)), places, place
             )
+        if name == "causal":
+            # Only the files that are named: others may be left from when the test was on.
+            return named(READERS[name])(*map(Path, values.get(name, ())))
         if name in READERS:
             return _extracted(name, named(READERS[name]), results, values.get("roles", ()))
         return named(SETTINGS[name])(**values[name]) if name in SETTINGS else values[name]

@@ -12,7 +12,7 @@ from roleprobe.activations.dataset import Activations
 from roleprobe.analysis import folder as study_folder
 from roleprobe.analysis.in_memory import Analysis
 from roleprobe.errors import UserError
-from roleprobe.figures.files import Picture
+from roleprobe.figures.files import Picture, read_files
 from roleprobe.report.by_question import by_question
 from roleprobe.report.verdict import Verdict
 from roleprobe.tables.csv_files import Tables
@@ -23,10 +23,15 @@ class Results:
     """A DataFrame for each CSV table, by its name."""
 
     def __init__(
-        self, product: Callable[[str], Any], tables: Tables, activations: Activations | None
+        self,
+        product: Callable[[str], Any],
+        tables: Tables,
+        activations: Activations | None,
+        folder: Path | None = None,
     ) -> None:
         """`product` takes the name of something that a step gives, and gives it or None."""
         self._product, self.tables, self.activations = product, tables, activations
+        self._folder = folder
 
     @classmethod
     def of(cls, analysis: Analysis, activations: Activations) -> "Results":
@@ -44,7 +49,7 @@ class Results:
         tables = study_folder.read_all_tables(folder)
         product = cache(lambda name: study_folder.read_product(folder, name))
         has_activations = (folder / "activations" / "generator").is_dir()
-        return cls(product, tables, Activations.open(folder) if has_activations else None)
+        return cls(product, tables, Activations.open(folder) if has_activations else None, folder)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -73,6 +78,8 @@ class Results:
     def figure(self, name: str = "ladder") -> Picture:
         """Shows itself in a notebook."""
         files = self._needed("figures") | (self._product("risk_figure") or {})
+        if self._folder:
+            files |= read_files(*self._folder.glob("figures/figure_causal.*"))
         return Picture.among(files, name)
 
     def save(self, folder: str | Path, activations: bool = True) -> None:
@@ -81,6 +88,8 @@ class Results:
         kept = self.activations if activations else None
         study_folder.refuse_to_overwrite(folder, with_activations=kept is not None)
         study_folder.write_products(folder, self._product)
+        if self._folder:
+            study_folder.copy_causal_test(self._folder, folder)
         if kept:
             kept.save(folder)
 

@@ -149,7 +149,7 @@ STEPS = (
     Step(
         name="summary",
         function="report.pages:summary_page",
-        needs=("title", "tables", "provenance"),
+        needs=("title", "tables", "provenance", "causal"),
         gives="summary",
         files=("{results}/summary.md",),
         format=FILES,
@@ -159,7 +159,7 @@ STEPS = (
         function="report.pages:report_page",
         needs=(
             *("title", "tables", "across_layers", "scores", "figures", "risk_figure"),
-            *("provenance", "items", "answers"),
+            *("provenance", "items", "answers", "causal"),
         ),
         gives="report",
         files=("{results}/report.html",),

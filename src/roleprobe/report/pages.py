@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from roleprobe.report.by_question import by_question
 from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_cases
 from roleprobe.report.numbers import row_interval, with_interval
 from roleprobe.report.text import SIGNALS, ReportText
-from roleprobe.tables.csv_files import Tables, read_tables
+from roleprobe.tables.csv_files import Tables, read_table, read_tables
 from roleprobe.tables.scores import Scores
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -56,8 +57,9 @@ PAGES.filters |= {"latex": latex_text, "embedded": _embedded}
 PAGES.globals |= {"paper": paper, "with_interval": with_interval, "row_interval": row_interval}
 
 
-def summary_page(title: str, tables: Tables, provenance: Mapping[str, Any]) -> Files:
-    page = _render("summary.md", report=ReportText(tables, provenance), title=title)
+def summary_page(title: str, tables: Tables, provenance: Mapping[str, Any], causal: Files) -> Files:
+    report = ReportText(tables | _tables_among(causal), provenance)
+    page = _render("summary.md", report=report, title=title)
     return {"summary.md": page.encode()}
 
 
@@ -71,14 +73,15 @@ def report_page(
     provenance: Mapping[str, Any],
     items: Sequence[Item] | None,
     answers: Mapping[str, pa.Table | None],
+    causal: Files,
 ) -> Files:
-    report = ReportText(tables | across_layers, provenance)
+    report = ReportText(tables | across_layers | _tables_among(causal), provenance)
     strengths = Learner.of(Probing(**provenance["config"]["probe"])).strengths
     page = _render(
         "report.html",
         report=report,
         title=title,
-        figures=figures | (risk_figure or {}),
+        figures=figures | (risk_figure or {}) | causal,
         cases=error_cases(by_question(scores.own, tables, items, answers["generator"]), items),
         case_rules={"above": CAUGHT_ABOVE, "most": MOST_CASES, "kinds": list(CAUGHT_BY.values())},
         provenance=json.dumps(provenance, indent=2, ensure_ascii=False),
@@ -99,6 +102,11 @@ def write_index(comparison: Path, out: Path) -> None:
 
 def _render(template: str, **values: Any) -> str:
     return PAGES.get_template(template).render(values)
+
+
+def _tables_among(files: Files) -> Tables:
+    texts = {name: content.decode() for name, content in files.items() if name.endswith(".csv")}
+    return {Path(name).stem: read_table(StringIO(text)) for name, text in texts.items()}
 
 
 def _example_prompts(answers: Mapping[str, pa.Table | None]) -> dict[str, str]:

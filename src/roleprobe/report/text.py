@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from roleprobe.causal.sentence import causal_sentence
 from roleprobe.report import paper
 from roleprobe.report.numbers import listed, row_interval, with_interval
 from roleprobe.report.verdict import Verdict
@@ -47,6 +48,11 @@ class ReportText:
         self.warnings = list(tables["warnings"]["message"])
         self.monitor_note = provenance.get("monitor", "")
         self.ladder = tables["ladder"].query("chosen")
+
+    @property
+    def causal_sentence(self) -> str:
+        table = self.tables.get("causal")
+        return "" if table is None else causal_sentence(table, self.verdict["layer"])
 
     @property
     def has_rungs(self) -> bool:

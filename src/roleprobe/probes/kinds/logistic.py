@@ -14,12 +14,17 @@ STRENGTHS = (1e-4, 1e-3, 1e-2, 1e-1)
 # In the rescaled problem this is about a thousandth of a weight's standard error.
 GRADIENT_TOLERANCE = 1e-3
 TYPICAL_CURVATURE = 0.2
+# More feature values than this no longer fit the processor's cache, and are read as float32. Its
+# rounding allows a hundredth of a standard error in the worst weight.
+DOUBLE_PRECISION_UP_TO = 2**18
+SINGLE_PRECISION_TOLERANCE = 1e-2
 
 
 def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) -> list[Probe]:
-    x = np.asarray(features, np.float64)
+    is_large = features.size > DOUBLE_PRECISION_UP_TO
+    x = np.asarray(features, np.float32 if is_large else np.float64)
     # Problems by rows, so that each one's values are contiguous.
-    y, counts = np.ascontiguousarray(labels.T, float), np.ascontiguousarray(used.T, float)
+    y, counts = (np.ascontiguousarray(values.T, x.dtype) for values in (labels, used))
     squares = np.append(np.einsum("ij,ij->j", x, x), len(x))
     penalty = np.append(np.full(x.shape[1], 1 / C), 0)
     # PCA features are uncorrelated, so this scale makes the Hessian nearly the identity.
@@ -27,15 +32,17 @@ def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) ->
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(scale.shape) * scale
-        logits = weights[:, :-1] @ x.T + weights[:, -1:]
-        # One exponential serves the loss and its slope: these passes are most of a fit's time.
+        narrow = weights.astype(x.dtype)
+        logits = narrow[:, :-1] @ x.T + narrow[:, -1:]
+        # One exponential serves the loss and its slope.
         tails = np.exp(-np.abs(logits))
-        softplus = np.maximum(logits, 0) + np.log1p(tails)
-        loss = np.vdot(counts, softplus - y * logits) + np.vdot(penalty * weights, weights) / 2
+        losses = counts * (np.maximum(logits, 0) + np.log1p(tails) - y * logits)
+        loss = losses.sum(dtype=np.float64) + np.vdot(penalty * weights, weights) / 2
         residuals = counts * (0.5 + np.copysign(1 / (1 + tails) - 0.5, logits) - y)
         gradient = np.column_stack([residuals @ x, residuals.sum(1)]) + penalty * weights
         return float(loss), (gradient * scale).ravel()
 
-    options = {"gtol": GRADIENT_TOLERANCE, "ftol": 0.0, "maxiter": 5000, "maxcor": 6}
+    tolerance = SINGLE_PRECISION_TOLERANCE if is_large else GRADIENT_TOLERANCE
+    options = {"gtol": tolerance, "ftol": 0.0, "maxiter": 5000, "maxcor": 6}
     found = minimize(objective, np.zeros(scale.size), jac=True, method="L-BFGS-B", options=options)
     return [Probe.linear(row[:-1], row[-1]) for row in found.x.reshape(scale.shape) * scale]

@@ -30,6 +30,7 @@ include: "workflow/rules/inputs.smk"
 include: "workflow/rules/extraction.smk"
 include: "workflow/rules/steps.smk"
 include: "workflow/rules/analysis.smk"
+include: "workflow/rules/causal.smk"
 include: "workflow/rules/comparison.smk"
 
 
@@ -39,6 +40,7 @@ rule all:
         expand("results/{study}/{file}", study=PLAN.studies, file=STUDY_FILES),
         [path for study in PLAN.studies for path in activation_files(study)],
         expand(rules.study_record.output, study=PLAN.studies),
+        [path for study in PLAN.studies.values() for path in causal_files(study)],
         "results/index.html",
         left_out,
 

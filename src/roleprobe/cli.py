@@ -6,9 +6,9 @@ import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
+import roleprobe
 from roleprobe.errors import UserError
 from roleprobe.logs import reporting
 from roleprobe.planning.config import DEFAULT_CONFIG, Config, load_config_files, workflow_root
@@ -32,8 +32,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="roleprobe", description=sys.modules["roleprobe"].__doc__)
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('roleprobe')}")
+    parser = ArgumentParser(prog="roleprobe", description=roleprobe.__doc__)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {roleprobe.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: object, summary: str) -> ArgumentParser:

@@ -6,7 +6,6 @@ import importlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from roleprobe.logs import reporting
@@ -21,23 +20,26 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--gpus", type=int, default=0)
     parser.add_argument("--gpu_gb", type=float, default=0)
+    parser.add_argument("--imports", nargs="*", default=[])
     parser.add_argument("--outputs", nargs="*", default=[])
     parser.add_argument("--recipe", default="")
     job, rest = parser.parse_known_args(arguments)
     with reporting(job.log), job_running() as process:
         # Before torch is imported: it reads the visible GPUs once.
         claim_gpus(process, job.gpus, job.gpu_gb)
+        _import_quickly(job.imports)
         module, name = job.function.split(":")
-        function = getattr(_imported(f"roleprobe.{module}"), name)
+        function = getattr(importlib.import_module(f"roleprobe.{module}"), name)
         function(**_parsed(function, rest))
         write_receipts(job.recipe, job.outputs)
 
 
-def _imported(name: str) -> ModuleType:
+def _import_quickly(modules: list[str]) -> None:
     """Most jobs spend most of their time on imports."""
     # Collecting garbage among modules frees nothing, now or at exit.
     gc.disable()
-    module = importlib.import_module(name)
+    for module in modules:
+        importlib.import_module(f"roleprobe.{module}")
     gc.freeze()
     gc.enable()
     if "pyarrow" in sys.modules and "pandas" not in sys.modules:
@@ -45,7 +47,6 @@ def _imported(name: str) -> ModuleType:
         sys.meta_path.insert(0, hidden := _WithoutPandas())
         sys.modules["pyarrow"].array([0])
         sys.meta_path.remove(hidden)
-    return module
 
 
 class _WithoutPandas:

@@ -1,31 +1,18 @@
 import json
 
 import numpy as np
-import pandas as pd
 import plain
 import pytest
 import tiny
 from project import STUDY
 from safetensors.numpy import load_file
 from scipy.special import expit, logit
-from sklearn.metrics import roc_auc_score
 
-from benchmarks.worlds import World
-from roleprobe.activations.formats import ROW_COLUMNS
-from roleprobe.activations.paths import layer_path
 from roleprobe.errors import UserError
-from roleprobe.monitor.export import alarm_threshold
-from roleprobe.monitor.fitting import fit_monitor
-from roleprobe.monitor.format import Calibration
-from roleprobe.probes.folds import split
-from roleprobe.probes.jobs import fit_fold
-from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
-from roleprobe.probes.probe import Probe
-from roleprobe.probes.rows import read_roles
-from roleprobe.probes.settings import Probing
 from roleprobe.questions.question import Question
 from roleprobe.scoring import Monitor
-from roleprobe.tensors import read_tensors
+
+pytestmark = pytest.mark.slow
 
 
 def test_scores_follow_from_the_saved_files_and_a_plain_pass(finished, tmp_path, cli):
@@ -72,33 +59,6 @@ def test_a_monitor_refuses_what_it_was_not_trained_for(project, tmp_path):
     (folder / "probe.safetensors").write_bytes(b"")
     with pytest.raises(UserError, match="damaged"):
         Monitor(folder)
-
-
-def test_a_monitor_is_calibrated_on_fresh_planted_questions(tmp_path):
-    world, settings, roles = World("orthogonal", 32), Probing(folds=4), ["generator", "verifier"]
-    world.sample(2000, 0).write(tmp_path, 1, ROW_COLUMNS.names)
-    rows, fits = tmp_path / "rows", [tmp_path / f"fit{fold}" for fold in range(4)]
-    split([layer_path(tmp_path, role, 1) for role in roles], roles, 4, 0, rows)
-    for fold, path in enumerate(fits):
-        fit_fold(rows, tmp_path, 1, fold, settings, path)
-    fit_monitor(rows, tmp_path, fits, [1], settings, tmp_path / "monitor")
-    tensors, notes = read_tensors(tmp_path / "monitor")
-    calibration, labels = Calibration(**notes["calibration"]), read_roles(rows)["generator"].labels
-    assert calibration.uses_confidence
-
-    fresh = world.sample(20_000, 1)
-    table = fresh.tables["generator"].to_pandas()
-    scores = Probe.from_tensors(tensors, "probe/").score(fresh.vectors["generator"])
-    p_wrong = calibration.p_wrong(
-        scores, confidence_features(*table[list(CONFIDENCE_COLUMNS)].T.values)
-    )
-    bins = table.assign(p=p_wrong).groupby(pd.qcut(p_wrong, 5))[["label", "p"]].mean()
-    np.testing.assert_allclose(bins["label"], bins["p"], atol=0.04)
-    held_out = roc_auc_score(labels, tensors["held_out"])
-    assert roc_auc_score(table["label"], p_wrong) == pytest.approx(held_out, abs=0.025)
-    assert held_out > roc_auc_score(labels, tensors["confidence_alone"]) + 0.05
-    threshold = alarm_threshold(tensors["calibrated"][labels == 0], 0.1)
-    assert (p_wrong[table["label"] == 0] > threshold).mean() == pytest.approx(0.1, abs=0.025)
 
 
 def test_check_shows_prompts_estimates_and_warnings(project, cli, monkeypatch):

@@ -17,10 +17,12 @@ from recompute import assert_tables_follow_from_scores
 from slurm import Cluster
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+import roleprobe
+
 SMOKE = ROOT / "config/smoke.yaml"
 [MODEL] = yaml.safe_load(SMOKE.read_text())["models"]
 STUDY = "results/facts/smollm2-135m"
-pytestmark = pytest.mark.xdist_group("real model")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("real model")]
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +39,11 @@ def smoke(tmp_path_factory):
     run_command([base / "env/bin/roleprobe", "init"], folder)
     assert (folder / "workflow/profiles/slurm/config.yaml").exists()
     (folder / "config/config.yaml").write_text(f"{SMOKE.read_text()}extraction: {BATCH_FREE}\n")
-    log = run_command([base / "env/bin/roleprobe", "run", "-c1", "--printshellcmds"], folder).log
-    assert str(packages) in log and str(ROOT / "src") not in log
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    printed = run_command([base / "env/bin/roleprobe", "run", "-c1"], folder, env=environment).log
+    (folder / "printed.txt").write_text(printed)
+    [log] = (path.read_text() for path in folder.glob("logs/runs/*"))
+    assert str(packages) in log and str(ROOT) + "/Snakefile" not in log
     return folder
 
 
@@ -47,6 +52,27 @@ def test_the_smoke_study_runs_from_a_wheel(smoke):
     assert_tables_follow_from_scores(study)
     assert "not shown to beat chance" in (study / "summary.md").read_text()
     assert_plain_activations(study, MODEL["layers"])
+    printed = (smoke / "printed.txt").read_text()
+    assert len(printed.splitlines()) <= 60
+    assert all(text in printed for text in ("/48 questions", " left", "not shown to beat chance"))
+
+
+def test_the_notebook_analyze_and_the_workflow_give_the_same_tables(smoke, tmp_path, cli):
+    config, study = yaml.safe_load(SMOKE.read_text()), smoke / STUDY
+    activations = roleprobe.extract(
+        MODEL["id"],
+        roleprobe.load_questions("facts", questions=48),
+        layers=MODEL["layers"],
+        revision=MODEL["revision"],
+        cache=smoke / "cache",
+    )
+    results = roleprobe.compare_roles(activations, config["probe"], config["bootstrap"], cores=1)
+    assert cli("analyze", study, "--out", tmp_path, "--configfile", SMOKE, "--cores", 1)[0] == 0
+    assert_same_results(tmp_path, study)
+    stored = roleprobe.Results.open(study).tables
+    assert set(stored) == set(results.tables) == {path.stem for path in study.glob("tables/*")}
+    for name, table in stored.items():
+        pd.testing.assert_frame_equal(results.tables[name], table, atol=1e-8, rtol=1e-6, obj=name)
 
 
 def assert_plain_activations(study, layers):
@@ -87,11 +113,11 @@ def test_an_open_answer_study(tmp_path, cli):
     records = [
         {"question": f"What is the capital of {k}?", "answer": [v]} for k, v in capitals.items()
     ]
-    project = Project(tmp_path, MODEL["id"])
+    project = Project(tmp_path, MODEL["id"], ladder=False)
     tiny.write_questions(tmp_path / "sums.jsonl", records)
     project.amend("models", revision=MODEL["revision"], layers=[30])
     project.amend("extraction", way="auto")
-    project.run("results/sums/tiny/report.html")
+    project.run("results/sums/tiny/summary.md", "results/sums/tiny/scores.parquet")
     answers = pd.read_parquet(tmp_path / "results/sums/tiny/answers/generator.parquet")
     graded = answers[answers["status"] == "answered"]
     for row in graded.itertuples():
@@ -124,6 +150,8 @@ def test_the_smoke_study_on_a_real_slurm(smoke, tmp_path):
         "--configfile",
         SMOKE,
     ]
+    # Figures and pages are made on the submitting host, as in any run.
+    command[2:2] = [f"{STUDY}/{name}" for name in ("summary.md", "tables/layer_transfer.csv")]
     command += ["--cores=2", "--local-cores=1", "--slurm-init-seconds-before-status-checks=2"]
     command += ["--seconds-between-status-checks=2", "--set-threads", "extract=1"]
     command += ["--config", f"extraction={BATCH_FREE}"]
@@ -156,7 +184,9 @@ def test_the_smoke_study_on_a_real_slurm(smoke, tmp_path):
         for f in (folder, smoke)
     ]
     assert 0 < prompts[0] < prompts[1]
-    assert_same_results(folder / "results", smoke / "results")
+    assert_same_results(smoke / "results", folder / "results")
+    dry = run_command([*command, "--dry-run"], folder, env=environment)
+    assert "Nothing to be done" in dry.log, "receipts from the nodes hold on the submitting host"
     assert not [
         path for path in folder.rglob("*") if path.is_file() and token.encode() in path.read_bytes()
     ]

@@ -1,13 +1,13 @@
 """What `roleprobe run` prints."""
 
 import logging
-from importlib.metadata import version
 
 import pandas as pd
 import pytest
 from project import STUDY
 from snakemake_interface_logger_plugins.common import LogEvent
 
+import roleprobe
 from roleprobe.atomic import write_text
 from roleprobe.running.jobs import Job, Jobs
 from roleprobe.running.outcome import outcome
@@ -16,7 +16,7 @@ from roleprobe.running.outcome import outcome
 def test_the_help_is_ours_and_points_to_snakemakes(cli):
     code, output, _ = cli("run", "--configfile", "x", "--help")
     assert code == 0 and len(output.splitlines()) < 30 and "snakemake --help" in output
-    assert cli("--version")[:2] == (0, f"roleprobe {version('roleprobe')}\n")
+    assert cli("--version")[:2] == (0, f"roleprobe {roleprobe.__version__}\n")
 
 
 @pytest.mark.slow
@@ -82,17 +82,17 @@ def test_the_time_left_is_the_extractions_own_and_then_follows_the_pace(tmp_path
     def tell(event, **details):
         jobs.note(logging.makeLogRecord({"event": event, **details}))
 
-    def start(jobid, rule, **resources):
-        keys = {"wildcards": {"model": "m"}, "log": [str(log)], "resources": resources}
+    def start(jobid, rule):
+        keys = {"wildcards": {"model": "m"}, "log": [str(log)]}
         tell(LogEvent.JOB_INFO, jobid=jobid, rule_name=rule, **keys)
 
     tell(LogEvent.RUN_INFO, stats={"extract": 1, "total": 12})
-    start(1, "extract", gpu=0)
+    start(1, "extract")
     assert [job.progress() for job in jobs.model_jobs()] == [
         "extract m: 3/9 questions, about 10:00 left"
     ]
     tell(LogEvent.JOB_ERROR, jobid=1, log=[str(log)])
-    start(1, "extract", gpu=0)
+    start(1, "extract")
     clock[0] = 900
     tell(LogEvent.JOB_FINISHED, job_id=1)
     assert jobs.seconds_left() is None and not jobs.failed

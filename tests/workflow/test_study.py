@@ -8,12 +8,15 @@ import pyarrow.parquet as pq
 import pytest
 import tiny
 import yaml
-from project import ROOT, STUDY, Project, assert_same_results
-from recompute import assert_controls_follow_from_scores, assert_tables_follow_from_scores
+from project import ROOT, STUDY, Project
+from recompute import (
+    assert_controls_follow_from_scores,
+    assert_tables_follow_from_scores,
+    assert_the_ladder_follows_from_scores,
+    assert_the_plain_table_follows_from_scores,
+)
 
-from roleprobe.analyze import analyze
 from roleprobe.probes.settings import Probing
-from roleprobe.statistics.settings import Bootstrap
 
 pytestmark = pytest.mark.slow
 
@@ -21,6 +24,8 @@ pytestmark = pytest.mark.slow
 def test_the_tables_follow_from_the_scores(finished):
     assert_tables_follow_from_scores(finished.folder / STUDY)
     assert_controls_follow_from_scores(finished.folder / STUDY)
+    assert_the_ladder_follows_from_scores(finished.folder / STUDY)
+    assert_the_plain_table_follows_from_scores(finished.folder / STUDY)
 
 
 def test_every_stored_file_carries_its_format_version(finished):
@@ -35,14 +40,6 @@ def test_every_stored_file_carries_its_format_version(finished):
     assert provenance["config"]["probe"] == Probing(folds=3, pca=8).model_dump()
     assert provenance["device"] and provenance["model_revision"] and provenance["data_hash"]
     assert provenance["packages"]["transformers"]
-
-
-def test_analyze_gives_the_workflows_tables(finished, tmp_path):
-    study = finished.folder / STUDY
-    analyze(study / "activations", tmp_path, Probing(folds=3, pca=8), Bootstrap(resamples=40))
-    # Only the answers tell of replies that got no label.
-    (tmp_path / "tables/diagnostics.csv").unlink()
-    assert_same_results(study, tmp_path)
 
 
 def test_the_papers_path_on_a_llama_of_32_blocks(tmp_path):
@@ -100,6 +97,17 @@ def test_variants_share_a_pass_and_an_added_role_grows_the_matrix(project):
     )
     assert ceiling["value"].nunique() == 3
     assert "How far the variants move" in (project.folder / "results/index.html").read_text()
+
+
+def test_the_causal_test_is_part_of_the_default_target(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    project.configure(causal={"questions": 2})
+    planned = project.planned()
+    assert {"intervene", "causal_tables"} <= planned and not planned & {"extract", "probe"}
+    project.run(f"{STUDY}/tables/causal.csv")
+    assert pd.read_csv(project.folder / STUDY / "tables/causal.csv")["effect"].notna().any()
+    project.configure(ladder=False)
+    assert "The causal test cannot run" in project.run("--dry-run", succeeds=False).log
 
 
 def test_too_few_of_a_class_stop_the_run_and_keep_the_activations(project):

@@ -19,7 +19,7 @@ for step in STEPS:
         resources:
             **(PROBE_RESOURCES if is_heavy(step) else {}),
         params:
-            **job("analysis.jobs:run_step", code=step_code(step)),
+            **job("analysis.jobs:run_step", modules_of(step)),
             step=step.name,
             given=step_settings(step),
             work=of_study(lambda study: folders(study.path)["work"]),

@@ -3,21 +3,6 @@
 from roleprobe.causal.settings import OUTCOMES_FILE
 
 
-def causal_files(study):
-    """Empty where the study has no causal test."""
-    return expand(rules.causal_tables.output, study=study.path) if study.has_causal_test else []
-
-
-def steered_study(wildcards):
-    return PLAN.studies[wildcards.study]
-
-
-def steered_parts(wildcards):
-    """At each layer, a steered question takes about as long as three that are extracted."""
-    size = steered_study(wildcards).needs.questions
-    return size / (3 * min(CONFIG.causal.questions, size) * len(CONFIG.causal.layers or [1]))
-
-
 rule intervene:
     input:
         lambda wildcards: activation_files(wildcards.study),
@@ -25,7 +10,7 @@ rule intervene:
         "results/{study}/answers/forced_answer.parquet",
         [] if CONFIG.causal.layers else "results/{study}/tables/verdict.csv",
         rows="work/studies/{study}/rows.parquet",
-        model=of_study(lambda study: f"work/models/{study.model.settings.name}.json"),
+        model=of_study(lambda study: Path(PLAN.exported(study)[0]).with_name("model.json")),
     output:
         f"results/{{study}}/{OUTCOMES_FILE}",
     log:

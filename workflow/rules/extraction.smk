@@ -45,7 +45,7 @@ rule extract:
     resources:
         **model_resources(exporter, parts),
     params:
-        **job("planning.pass_jobs:extract_part", code=extraction_code_hash()),
+        **job("planning.pass_jobs:extract_part", ["extraction.jobs"], extraction_code_hash()),
         **model_params(exporter),
         setup=lambda wildcards: exporter(wildcards).setup.hash,
     shell:

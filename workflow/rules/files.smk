@@ -63,3 +63,8 @@ def of_both(pattern):
         pattern.format(study=study.path, dataset=study.dataset.settings.name)
         for study in both_studies(wildcards)
     ]
+
+
+def causal_files(study):
+    """Empty where the study has no causal test."""
+    return expand(rules.causal_tables.output, study=study.path) if study.has_causal_test else []

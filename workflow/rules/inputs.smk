@@ -27,7 +27,7 @@ rule questions:
     conda:
         ENVIRONMENT
     params:
-        **job("planning.as_read:read_questions"),
+        **job("planning.as_read:read_questions", ["questions.jobs"]),
         dataset=lambda wildcards: PLAN.datasets[wildcards.dataset].settings.model_dump_json(),
         signature=lambda wildcards: PLAN.datasets[wildcards.dataset].signature,
     shell:

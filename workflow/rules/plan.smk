@@ -55,11 +55,16 @@ def of_study(function):
     return lambda wildcards: function(PLAN.studies[wildcards.study])
 
 
-def job(function, code=None):
-    """The params that call a library function, and that rerun it when its code changes."""
+def job(function, imports=(), code=None):
+    """The params that call a library function, and that rerun it when its code changes.
+
+    `imports` are the modules that it loads by name. `code` replaces the hash of all these.
+    """
+    modules = [function.split(":")[0], *imports]
+    python = "python" if USES_CONDA else sys.executable
     return {
-        "run": Command(["python" if USES_CONDA else sys.executable, *LAUNCHER, function]),
-        "code": code or code_hash(function.split(":")[0]),
+        "run": Command([python, *LAUNCHER, function, "--imports", *modules]),
+        "code": code or " ".join(map(code_hash, modules)),
     }
 
 

@@ -64,3 +64,13 @@ def model_params(study_of):
         return CONFIG.extraction.model_copy(update=given).model_dump_json()
 
     return {"cards": cards, "extraction": extraction}
+
+
+def steered_study(wildcards):
+    return PLAN.studies[wildcards.study]
+
+
+def steered_parts(wildcards):
+    """At each layer, a steered question takes about as long as three that are extracted."""
+    size = steered_study(wildcards).needs.questions
+    return size / (3 * min(CONFIG.causal.questions, size) * len(CONFIG.causal.layers or [1]))

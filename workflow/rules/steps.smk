@@ -68,13 +68,8 @@ def step_outputs(step):
 
 
 def step_log(step):
-    return (
-        "/".join(["logs/studies/{study}", step.name, *(f"{n}{{{n}}}" for n in step.over)]) + ".log"
-    )
-
-
-def step_code(step):
-    return " ".join(map(code_hash, ["analysis.jobs", *modules_of(step)]))
+    place = [name + "{" + name + "}" for name in step.over]
+    return str(Path("logs/studies/{study}", step.name, *place)) + ".log"
 
 
 def step_settings(step):

@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args
 import yaml
 from pydantic import AfterValidator, Field, ValidationError
 
+from roleprobe.causal.settings import Causal
 from roleprobe.errors import UserError
 from roleprobe.extraction.readouts import READOUTS
 from roleprobe.extraction.settings import Extraction
@@ -75,6 +76,7 @@ class Config(Settings):
     bootstrap: Bootstrap = Bootstrap()
     variants: tuple[Variant, ...] = ()
     monitor: Monitoring = Monitoring()
+    causal: Causal = Causal()
     extraction: Extraction = Extraction()
 
 

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
+from roleprobe.causal.settings import check_causal, objection
 from roleprobe.errors import UserError
 from roleprobe.planning.code import extraction_code_hash
 from roleprobe.planning.config import Config, PromptedDataset, Variant, merged
@@ -104,6 +105,7 @@ class Plan:
             probe=study.probe,
             bootstrap=self.config.bootstrap,
             monitor=self.config.monitor,
+            causal=self.config.causal,
         ).model_dump_json(
             exclude={"extraction": True, "variants": True, "datasets": {0: {"prompts"}}}
         )
@@ -138,7 +140,11 @@ class Plan:
             sharing = [other for other in prompts if prompts[other] == prompts[name]]
             # Some readouts leave the ladder out.
             most_roles = max((role_sets[other] for other in sharing), key=lambda s: len(s.roles))
+            # A variant that cannot have the causal test goes without.
+            steered = config.causal.questions > 0 and not objection(role_sets[name])
             for model in self.models.values():
+                if config.causal.questions and name == DEFAULT_VARIANT:
+                    check_causal(config.causal, role_sets[name], model.layers)
                 setup = Setup(
                     checkpoint=model.checkpoint,
                     model_files=model.stamp,
@@ -149,7 +155,7 @@ class Plan:
                     code=extraction_code_hash(),
                 )
                 choices = (prompts[name], role_sets[name], readouts[name], probe)
-                yield Study(dataset, model, name, *choices, sharing[0], setup)
+                yield Study(dataset, model, name, *choices, sharing[0], setup, steered)
 
 
 def _overridden(base: S, changes: S) -> S:

@@ -39,6 +39,7 @@ class Study:
     """The first variant with these prompts. Variants that share it share their forward passes."""
     setup: Setup
     """That of those passes, which may run more roles than this study has."""
+    has_causal_test: bool
 
     @property
     def path(self) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
+MODEL_RULES = ("extract", "intervene")
 PROGRESS = re.compile(r"^.*?: (\d+/\d+ questions.*)$", re.MULTILINE)
 WARNING = re.compile(r"^Warning: (.*)", re.MULTILINE)
 
@@ -59,7 +60,7 @@ class Jobs:
         event = details.get("event")
         if event == LogEvent.RUN_INFO and "stats" in details:
             self.total = details["stats"]["total"]
-            self._model_jobs_left = details["stats"].get("extract", 0)
+            self._model_jobs_left = sum(details["stats"].get(rule, 0) for rule in MODEL_RULES)
             self._paced_from = monotonic(), 0
         elif event == LogEvent.JOB_INFO:
             self.failed.pop(details["jobid"], None)
@@ -97,4 +98,4 @@ def _job(details: dict[str, Any]) -> Job:
     wildcards = details["wildcards"] or {}
     names = [wildcards[key] for key in ("study", "dataset", "model", "entry") if key in wildcards]
     title = f"{details['rule_name']} {'/'.join(names)}".strip()
-    return Job(title, list(details["log"]), "gpu" in details["resources"].keys())  # noqa: SIM118
+    return Job(title, list(details["log"]), details["rule_name"] in MODEL_RULES)

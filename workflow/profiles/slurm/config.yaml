@@ -5,6 +5,8 @@ default-resources:
 set-resources:
   extract:
     slurm_partition: gpu
+  intervene:
+    slurm_partition: gpu
 
 executor: slurm
 jobs: 50

@@ -18,6 +18,7 @@ EXTRACTED = {
     "states": lambda study, place: activation_files(study.path, place.get("layer")),
     "record": lambda study, place: [f"results/{study.path}/{RECORD}"],
     "items": lambda study, place: [f"results/{study.path}/{QUESTIONS}"],
+    "causal": lambda study, place: causal_files(study),
 }
 SETTINGS = {
     "folding": lambda study: study.probe.folding.model_dump(),
@@ -25,6 +26,7 @@ SETTINGS = {
     "resampling": lambda study: CONFIG.bootstrap.model_dump(),
     "monitoring": lambda study: CONFIG.monitor.model_dump(),
     "ladder": lambda study: ladder_roles(study.role_set.names, dict(study.role_set.left_out)),
+    "causal": causal_files,
     "title": lambda study: study.title,
     "setup": lambda study: {"config": json.loads(PLAN.describe(study)), "variant": study.variant},
 }

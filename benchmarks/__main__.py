@@ -13,6 +13,7 @@ PARTS = [
     "precision",
     "analysis",
     "calibration",
+    "causal",
 ]
 ON_REQUEST = ["gpu", "memory", "monitor", "workflow"]
 

@@ -77,7 +77,7 @@ def time_study(loader, items, layers, role_set, rate) -> None:
         states = padded_batches(model, layers, reads, size)
         return clock() - started, states
 
-    size = min(PEER_BATCHES, key=lambda size: peer(run.reads[::8], size)[0])
+    size = min(PEER_BATCHES, key=lambda size: peer(run.reads[::7], size)[0])
     seconds, states = peer(run.reads, size)
     error = worst_error(run.states, states)
     print(

@@ -7,10 +7,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from torch.nn.attention import sdpa_kernel
 
 from roleprobe.extraction.batching.padded import rows_of
 from roleprobe.extraction.batching.trie import Trie
 from roleprobe.extraction.cpu_kernels import CpuKernels
+from roleprobe.extraction.hooked_model import GPU_ATTENTION
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.requests import Read
 from roleprobe.extraction.settings import Extraction
@@ -101,6 +103,8 @@ def padded_batches(model, layers, reads, size) -> np.ndarray:
             kept.append(output.flatten(0, 1)[index])
 
         with ExitStack() as hooks:
+            # As in roleprobe: on a card, cuDNN would plan each batch's shape anew.
+            hooks.enter_context(sdpa_kernel(GPU_ATTENTION))
             for layer in layers:
                 block = model.get_decoder().layers[layer - 1]
                 hooks.enter_context(block.register_forward_hook(keep))

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -34,11 +35,11 @@ def test_attention_in_tiles_equals_torchs(seed, queries, keys, infinite):
     torch.testing.assert_close(found, expected)
 
 
-@given(st.integers(0, 99), st.integers(1, 200), st.booleans(), st.booleans())
-def test_a_product_equals_numpys_in_any_layout(seed, rows, transposed, biased):
+@given(st.integers(0, 99), st.integers(1, 200), st.booleans(), st.booleans(), st.booleans())
+def test_a_product_equals_numpys_in_any_layout(seed, rows, transposed, biased, intel):
     wide, weight, bias = normal(seed, (2, rows, 48), (24, 24), (24,))
     hidden, weight = wide[..., ::2], weight.T if transposed else weight
-    with CpuKernels():
+    with CpuKernels(), patch.object(cpu_kernels, "MKL_IS_FASTER", intel):
         found = linear(hidden, weight, bias=bias if biased else None)
     expected = hidden.double().numpy() @ weight.numpy().T + biased * bias.numpy()
     np.testing.assert_allclose(found, expected, atol=1e-4)
@@ -60,7 +61,8 @@ def test_bfloat16_counts_as_fast_only_with_its_instructions():
     assert bool(flags & {"avx512_bf16", "amx_bf16"}) == cpu_kernels.FAST_BFLOAT16
 
 
-def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path):
+def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path, monkeypatch):
+    monkeypatch.setattr(cpu_kernels, "MKL_IS_FASTER", False)
     run = tiny.session(llama, tmp_path, tiny.items(20), batch_tokens=10_000)
     hooked = run.request_runner.strategy.hooked
     with torch.profiler.profile(record_shapes=True) as profile:
@@ -89,6 +91,7 @@ for _ in range(300):
 """
 
 
+@pytest.mark.slow
 def test_the_first_cosines_of_a_process_equal_its_later_ones():
     """Left to a race, about one process in a hundred fails on a Xeon."""
     threads = {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}

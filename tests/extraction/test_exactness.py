@@ -23,6 +23,7 @@ def test_every_listed_architecture_is_tested():
 def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
     # Passes this small would mostly keep torch's own kernels.
     monkeypatch.setattr(cpu_kernels, "LEAST_ONEDNN_ROWS", 16)
+    monkeypatch.setattr(cpu_kernels, "MKL_IS_FASTER", False)
     monkeypatch.setattr(cpu_kernels, "QUERY_TILE", 16)
     folder = tiny.save_model(tmp_path / "model", name)
     run = tiny.session(

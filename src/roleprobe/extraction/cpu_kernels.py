@@ -9,8 +9,11 @@ from torch.nn.functional import linear, scaled_dot_product_attention
 from torch.overrides import TorchFunctionMode
 
 QUERY_TILE = 64
-# Below this, arranging the weights for oneDNN costs more than it saves.
+# Below this, arranging the weights for oneDNN costs more than it saves, so the input is arranged.
 LEAST_ONEDNN_ROWS = 128
+LEAST_SWAPPED_ROWS = 8
+# torch gives large products to MKL, which is the faster only on Intel's processors.
+MKL_IS_FASTER = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
 HAS_ONEDNN = platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # oneDNN also claims bfloat16 wherever it can emulate it, which takes four times as long.
 FAST_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
@@ -83,9 +86,14 @@ def _linear(
         # What bfloat16 instructions do: sum in float32, and round once.
         wide_bias = None if bias is None else bias.float()
         return _linear(input.float(), weight.float(), wide_bias).bfloat16()
-    if weight.dtype == torch.float32 and input.shape[:-1].numel() >= LEAST_ONEDNN_ROWS:
-        # torch would give this to MKL, which is slower on AMD's processors.
+    rows = input.shape[:-1].numel() if weight.dtype == torch.float32 else 0
+    if rows >= LEAST_ONEDNN_ROWS and not MKL_IS_FASTER:
         return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+    if LEAST_SWAPPED_ROWS <= rows < LEAST_ONEDNN_ROWS:
+        flat = input.reshape(rows, -1).contiguous()
+        swapped = torch.ops.mkldnn._linear_pointwise(weight, flat, None, "none", [], "")
+        output = swapped.T.contiguous().view(*input.shape[:-1], -1)
+        return output if bias is None else output + bias
     return linear(input, weight, bias)
 
 

@@ -2,19 +2,22 @@
 
 import inspect
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.cpu_kernels import CpuKernels
 from roleprobe.extraction.requests import AFTER_FINAL_NORM, NextToken, Read, Reading
 
 TOP_TOKENS = 5
+# Not cuDNN's, which torch prefers on an H100: it builds a plan for every new shape, so every pass.
+GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 # When several threads make a process's first call to torch's vector maths at once, its result is
 # now and then off by 1e-4. That would be the first pass's rotary cosines, so one thread goes first.
@@ -108,7 +111,7 @@ class HookedModel:
 
     def kernels(self) -> AbstractContextManager:
         """Never for `read_alone`: the check must not share a fault with what it checks."""
-        return CpuKernels() if self.device.type == "cpu" else nullcontext()
+        return CpuKernels() if self.device.type == "cpu" else sdpa_kernel(GPU_ATTENTION)
 
     def last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs | {"logits_to_keep": 1} if "logits_to_keep" in self._accepted else inputs

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.passes import LADDER, THREE_ROLES, OurRun, clock, padded_batches, worst_error
+from benchmarks.passes import THREE_ROLES, OurRun, clock, padded_batches, worst_error
 from benchmarks.setting import open_model, processor, sample
 from roleprobe.extraction.settings import Extraction
 
@@ -48,26 +48,23 @@ def main(args: Namespace) -> None:
         loader, layers = open_model(args.model, args.dtype, Path(scratch))
     items = sample("facts_open", args.questions)
     print(f"{processor()}, {args.cores} threads, {loader.device_name}, {loader.dtype}")
-    runs = {"three roles": OurRun(loader, items, layers, THREE_ROLES)}
-
-    own = [row.columns for row in runs["three roles"].by_role["generator"]]
-    started = clock()
-    replies = batched_generate(
-        loader, [row["token_ids"] for row in own], THREE_ROLES.roles[0].answer_tokens
-    )
-    writing = clock() - started
+    run = OurRun(loader, items, layers, THREE_ROLES)
+    own = [row.columns for row in run.by_role["generator"]]
     answers = [list(row["answer_token_ids"]) for row in own]
+    print(
+        f"roleprobe: {run.seconds:.1f} s for {run.tokens_run} tokens ({run.distinct_tokens} "
+        f"distinct before the answers, and {sum(map(len, answers))} in them)",
+        flush=True,
+    )
+
+    started, budget = clock(), THREE_ROLES.roles[0].answer_tokens
+    replies = batched_generate(loader, [row["token_ids"] for row in own], budget)
+    writing = clock() - started
     same = sum(reply[: len(ours)] == ours for reply, ours in zip(replies, answers, strict=True))
     print(f"`generate`: {writing:.1f} s; {same} of {len(own)} replies are the same", flush=True)
 
-    runs["the ladder"] = OurRun(loader, items, layers, LADDER)
-    for name, run in runs.items():
-        started = clock()
-        states = padded_batches(loader.model, layers, run.reads, READ_BATCH)
-        reading = clock() - started
-        print(
-            f"{name}: {run.seconds:.1f} s for {run.tokens_run} tokens ({run.distinct_tokens} "
-            f"distinct); the padded pass {reading:.1f} s, within "
-            f"{worst_error(run.states, states):.0e}; {(writing + reading) / run.seconds:.2f} times",
-            flush=True,
-        )
+    started = clock()
+    error = worst_error(run.states, padded_batches(loader.model, layers, run.reads, READ_BATCH))
+    reading = clock() - started
+    print(f"the padded pass: {reading:.1f} s; all states within {error:.0e}")
+    print(f"together {(writing + reading) / run.seconds:.2f} times roleprobe's time")

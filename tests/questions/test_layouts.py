@@ -146,6 +146,7 @@ def test_repeats_are_kept_and_reported(read, caplog):
     assert "1 of them the gold one" in doubled
 
 
-def test_subjects_that_differ_only_in_spelling_are_reported(read, caplog):
-    read("question,A,B,answer,subject\nOne?,x,y,A,Art\nTwo?,x,y,A,art.\n")
-    assert "'Art' and 'art.'" in caplog.text
+@pytest.mark.parametrize("other", ["art.", "Ａｒｔ"])
+def test_subjects_that_differ_only_in_spelling_are_reported(read, caplog, other):
+    read(f"question,A,B,answer,subject\nOne?,x,y,A,Art\nTwo?,x,y,A,{other}\n")
+    assert f"'Art' and {other!r}" in caplog.text

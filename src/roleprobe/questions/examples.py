@@ -1,5 +1,6 @@
 """Few-shot examples, which are never among the tested questions."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -49,5 +50,6 @@ def without_examples(questions: Sequence[Question], examples: Sequence[Question]
 
 
 def _wording(question: Question) -> tuple[str, ...]:
-    text, *options = (" ".join(t.casefold().split()) for t in (question.text, *question.choices))
+    texts = (unicodedata.normalize("NFKC", text) for text in (question.text, *question.choices))
+    text, *options = (" ".join(text.casefold().split()) for text in texts)
     return text.rstrip(" ?."), *sorted(options)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from roleprobe.questions.question import Question
@@ -35,7 +36,8 @@ def report_repeats(questions: Sequence[Question]) -> None:
 def _report_subject_spellings(questions: Sequence[Question]) -> None:
     spellings: dict[str, str] = {}
     for subject in dict.fromkeys(question.subject for question in questions):
-        first = spellings.setdefault(re.sub(r"[\s_.-]", "", subject.casefold()), subject)
+        loose = re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", subject).casefold())
+        first = spellings.setdefault(loose, subject)
         if first != subject:
             log.warning("%r and %r count as two subjects. Check their spelling.", first, subject)
             return

@@ -17,20 +17,34 @@ SPELLINGS = [
         rf"{DAY}\.? (?:of )?{MONTH}(?: ?,? ?{YEAR})?",
         rf"{MONTH} (?:the )?{DAY}(?: ?,? ?{YEAR})?",
         rf"{MONTH},? (?:of )?{YEAR}",
-        r"(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>\d\d)\b",
+        r"(?P<year>\d{4})[-/](?P<month>0[1-9]|1[0-2])[-/](?P<day>\d\d)\b",
     )
 ]
+IN_DIGITS = re.compile(r"\b(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b")
 Date = dict[str, int]
 
 
 def is_date(form: str) -> bool:
     found, rest = dates_in(form)
-    return len(found) == 1 and FILLERS.issuperset(keys_of(rest))
+    return bool(IN_DIGITS.fullmatch(form)) or (
+        len(found) == 1 and FILLERS.issuperset(keys_of(rest))
+    )
 
 
 def compare(answer: str, form: str) -> bool | None:
     """A less exact date is no error, if it has the year."""
-    (wanted,), _ = dates_in(form)
+    if not (digits := IN_DIGITS.fullmatch(form)):
+        return _agrees(answer, dates_in(form)[0][0])
+    first, second, year = map(int, digits.groups())
+    if said := {tuple(map(int, parts)) for parts in IN_DIGITS.findall(answer)}:
+        is_alone = len(said) == 1 and NEGATIONS.isdisjoint(keys_of(answer))
+        return (is_alone or None) if (first, second, year) in said else False
+    orders = {(day, month) for day, month in ((first, second), (second, first)) if month <= 12}
+    grades = {_agrees(answer, {"day": day, "month": month, "year": year}) for day, month in orders}
+    return grades.pop() if len(grades) == 1 else None
+
+
+def _agrees(answer: str, wanted: Date) -> bool | None:
     found, rest = dates_in(re.sub(r"\([^()]*\)", "", answer).strip() or answer)
     years = [{"year": int(year)} for year in re.findall(r"(?<!\d)\d{4}(?![\ds])", rest)]
     agreeing = [

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from transformers import AutoModelForCausalLM
 
 from benchmarks.setting import open_model, processor, sample
 from roleprobe.causal.cases import choose_cases
@@ -47,6 +48,9 @@ def main(args: Namespace) -> None:
         # The check of the way is paid once a run, and is not timed.
         runner.states([Trial((0, 1), 1, (), ())])
 
+        peer = AutoModelForCausalLM.from_pretrained(
+            loader.files.folder, dtype=loader.model.dtype, device_map=loader.model.device
+        )
         clock = time.perf_counter if loader.on_gpu else time.process_time
         ours = plain = error = 0.0
         for trials in questions:
@@ -54,7 +58,7 @@ def main(args: Namespace) -> None:
             start = clock()
             outcomes = runner.outcomes({layer: jobs})[layer]
             middle = clock()
-            expected = [_plain_doubt(loader.model, layer, job) for job in jobs]
+            expected = [_plain_doubt(peer, layer, job) for job in jobs]
             ours, plain = ours + middle - start, plain + clock() - middle
             error = max(error, *(abs(a.doubt - b) for a, b in zip(outcomes, expected, strict=True)))
     device = loader.device_name if loader.on_gpu else processor()

@@ -29,6 +29,8 @@ from roleprobe.tables.verdict import verdict_cells
 
 PAIRS = {"ceiling": CEILING, "verifier": WITHIN_VERIFIER, "transfer": TRANSFER, "reverse": REVERSE}
 STUDIES = {300: 100, 2500: 50}
+# The rules were developed on lower seeds, and the tests use those.
+FIRST_SEED = 1000
 RESAMPLES = 500
 # Choosing C would take four times the fits.
 PROBE = Probing(C=1e-3)
@@ -69,9 +71,10 @@ def _judged(world: LadderWorld, questions: int, seed: int, **sample) -> dict[str
         "right obstacle": obstacle == world.obstacle,
         "wrong": verdict not in (world.verdict, "inconclusive")
         or obstacle not in (world.obstacle, "unknown"),
-        "unqualified shared": verdict == "shared" and not shortcuts,
+        "unqualified shared": verdict == "shared" and not (shortcuts or cells["partial_shortcuts"]),
         "right shortcut": world.shortcut in shortcuts if world.shortcut else None,
         "false shortcut": bool(set(shortcuts) - {world.shortcut}),
+        "false partial shortcut": bool(set(cells["partial_shortcuts"].split()) - {world.shortcut}),
     }
     for name, key in PAIRS.items():
         layers = aucs.choice(Key(key.train, key.train))
@@ -138,7 +141,6 @@ def summary(records: pd.DataFrame) -> pd.DataFrame:
         table, covered = others.groupby(keys, sort=False).mean(), losses.groupby(keys, sort=False)
         table["studies"] = others["studies"].groupby(keys, sort=False).sum()
         table["covers losses"] = covered.sum().sum(axis=1) / covered.count().sum(axis=1)
-        table["covers loss, worst step"] = covered.mean().min(axis=1)
         return 100 * table
 
     overall = over(["questions"]).assign(world="all").set_index("world", append=True)
@@ -151,10 +153,13 @@ def main(args: Namespace) -> None:
     jobs = [
         delayed(run_worlds)(list(WORLDS), questions, seed)
         for questions, studies in STUDIES.items()
-        for seed in range(studies)
+        for seed in range(FIRST_SEED, FIRST_SEED + studies)
     ]
     records = []
     for done, found in enumerate(Parallel(args.cores, return_as="generator")(jobs), 1):
         records += found
         print(f"{done} of {len(jobs)} seeds", file=sys.stderr, flush=True)
-    print(summary(pd.DataFrame(records)).round(1).to_string())
+    table = pd.DataFrame(records)
+    print(summary(table).round(1).to_string())
+    by_step = table.filter(like="covers loss").astype(float).groupby(table["questions"]).mean()
+    print((100 * by_step).round(1).to_string())

@@ -45,7 +45,7 @@ def extraction(folder: Path, count: int) -> tuple[float, float]:
 def analysis(count: int) -> float:
     planted = World("shared").sample(count, 0)
     started = time.process_time()
-    resample(*fit_study(planted, Probing()), Bootstrap())
+    dict(resample(*fit_study(planted, Probing()), Bootstrap()).tallies)
     return time.process_time() - started
 
 

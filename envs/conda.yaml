@@ -8,10 +8,12 @@ dependencies:
       - accelerate==1.16.0
       - annotated-doc==0.0.7
       - annotated-types==0.8.0
+      - antlr4-python3-runtime==4.13.2
       - anyio==4.16.0
       - argparse-dataclass==2.0.0
       - attrs==26.1.0
       - certifi==2026.10.19.post1
+      - chardet==7.8.0
       - charset-normalizer==3.5.3
       - click==8.5.1
       - cloudpickle==3.1.3
@@ -47,8 +49,10 @@ dependencies:
       - jupyter-core==5.9.1
       - kernels==0.19.3
       - kiwisolver==1.5.1
+      - latex2sympy2-extended==1.11.0
       - markdown-it-py==4.4.0
       - markupsafe==3.0.4
+      - math-verify==0.9.0
       - matplotlib==3.11.2
       - mdurl==0.1.2
       - mpmath==1.3.0

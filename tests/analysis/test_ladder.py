@@ -79,6 +79,7 @@ class HandSet:
         (HandSet([1, 0, 0, 0], candidate=[1, 1, 0], silent=["verifier_at_candidate"]), "role"),
         (HandSet([1, 1, 0, 0], self_verifier=1), "role_and_label"),
         (HandSet([1, 1, 0, 0], self_verifier=0.2), "label"),
+        (HandSet([1, 1, 0, 0], self_verifier=0.8, error=0.02), "unknown"),
         (HandSet([1, 0, 0, 0], self_verifier=1), "role"),
     ],
 )

@@ -1,4 +1,6 @@
-"""What qualifies a verdict: its layer, the permuted probes, shortcuts and further draws of folds."""
+"""What qualifies a verdict: its layer, permuted probes, shortcuts and further draws of folds."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,14 @@ from recompute import assert_tables_follow_from_scores, assert_the_ladder_follow
 import roleprobe
 from benchmarks.ladder_worlds import WORLDS
 from benchmarks.worlds import World
+from roleprobe.analysis.in_memory import Analysis
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.outputs import detectors, log_odds
+from roleprobe.probes.settings import Probing
 from roleprobe.report.verdict import OBSTACLES, Verdict
+from roleprobe.statistics import shortcuts
 from roleprobe.statistics.resampling import auc_draws, interval, over_splits
+from roleprobe.tables.csv_files import write_tables
 
 QUICK = {"probe": {"folds": 3, "C": 1e-3}, "bootstrap": {"resamples": 200}, "cores": 1}
 
@@ -29,9 +35,9 @@ def two_roles(sample, change=lambda role, rows, layer, vectors: vectors):
 @pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_layer_at_which_the_verifier_has_learnt_nothing_decides_nothing(sign):
-    """At layer 1 the errors lie far out along the direction that noise gives the verifier's probe."""
+    """At layer 1 the errors lie far out along the direction that noise gave the probe."""
     sample = WORLDS["timing"].sample(1200, 0, layers=[1, 5])
-    noise = roleprobe.compare_roles(two_roles(sample), **QUICK).direction("verifier", 1)
+    noise = Analysis(two_roles(sample), Probing(**QUICK["probe"]))["directions"].get("verifier", 1)
 
     def change(role, rows, layer, vectors):
         moved = (role, layer) == ("generator", 1)
@@ -78,7 +84,8 @@ def test_further_draws_of_the_folds_are_averaged_and_the_first_is_unchanged(tmp_
     sample = two_roles(WORLDS["shared"].sample(120, 0, layers=[4, 5]))
     once = roleprobe.compare_roles(sample, **QUICK)
     thrice = roleprobe.compare_roles(sample, **QUICK | {"probe": QUICK["probe"] | {"repeats": 3}})
-    thrice.save(tmp_path)
+    write_tables(thrice.tables, *(tmp_path / "tables" / f"{name}.csv" for name in thrice.tables))
+    thrice.scores.to_parquet(tmp_path / "scores.parquet")
     assert_tables_follow_from_scores(tmp_path, repeats=3)
     assert_the_ladder_follows_from_scores(tmp_path)
     pd.testing.assert_frame_equal(
@@ -88,6 +95,21 @@ def test_further_draws_of_the_folds_are_averaged_and_the_first_is_unchanged(tmp_
     assert folds.nunique() > 15
     pd.testing.assert_frame_equal(thrice.tables["paper"], once.tables["paper"])
     assert len(thrice.questions) == 120
+
+
+@pytest.mark.parametrize(("left", "whole", "part"), [(0.52, 1, 0), (0.6, 0, 1), (0.68, 0, 0)])
+def test_a_shortcut_explains_all_of_a_transfer_a_part_or_none(left, whole, part):
+    noise = np.append(0, np.random.default_rng(0).normal(0, 0.005, 200))
+    aucs = SimpleNamespace(
+        verdict_layers=1,
+        has=lambda key: key.control == "same_letter",
+        at=lambda key, _: left + noise if key.control else 0.7 - noise,
+    )
+    [found] = shortcuts.tested_shortcuts(aucs)
+    assert (found.feature, found.explains, found.explains_part) == ("letter", whole, part)
+    assert not shortcuts.explains_away(0.7 - noise, left + 40 * noise), (
+        "a wide interval shows nothing"
+    )
 
 
 def test_an_interval_covers_the_spread_between_draws_of_the_folds():

@@ -18,6 +18,66 @@ $defs:
         type: integer
     title: Bootstrap
     type: object
+  Causal:
+    additionalProperties: false
+    properties:
+      questions:
+        default: 0
+        description: How many held-out questions the causal test uses. 0 turns it
+          off.
+        minimum: 0
+        title: Questions
+        type: integer
+      layers:
+        default: []
+        description: 'Where to intervene. Unset: at the verdict''s layer.'
+        items:
+          exclusiveMinimum: 0
+          type: integer
+        title: Layers
+        type: array
+      continuation:
+        default: '
+
+          On reflection, the answer is'
+        description: Follows a forced answer, and invites the model to answer again.
+          A template.
+        minLength: 1
+        title: Continuation
+        type: string
+      doses:
+        default:
+        - 0.5
+        - 2.0
+        description: Further multiples of the direction to add, besides 1.
+        items:
+          type: number
+        title: Doses
+        type: array
+      null_directions:
+        default: 20
+        description: How many directions are fitted on permuted labels.
+        minimum: 20
+        title: Null Directions
+        type: integer
+      null_questions:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - const: auto
+          type: string
+        default: auto
+        description: How many of the questions the null and the further doses use.
+          `auto` is a tenth, and at least 10.
+        title: Null Questions
+      seed:
+        default: 42
+        description: Seeds the choice of questions, and the permutations.
+        minimum: 0
+        title: Seed
+        type: integer
+    title: Causal
+    type: object
   Columns:
     additionalProperties: false
     description: Which column holds what, where the names are not recognised. `a.b`
@@ -878,6 +938,20 @@ properties:
     $ref: '#/$defs/Monitoring'
     default:
       false_alarm_rate: 0.1
+  causal:
+    $ref: '#/$defs/Causal'
+    default:
+      questions: 0
+      layers: []
+      continuation: '
+
+        On reflection, the answer is'
+      doses:
+      - 0.5
+      - 2.0
+      null_directions: 20
+      null_questions: auto
+      seed: 42
   extraction:
     $ref: '#/$defs/Extraction'
     default:

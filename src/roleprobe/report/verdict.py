@@ -77,6 +77,8 @@ def _outcome(found: pd.Series, obstacle: str, shortcuts: tuple[str, ...]) -> str
         name += " (meaning only that the probe does not transfer)"
     elif shortcuts:
         name += ", but through a shortcut"
+    elif _words(found, "partial_shortcuts"):
+        name += ", but at least partly through a shortcut"
     return f"{name}: {share}."
 
 
@@ -104,6 +106,13 @@ def _cause(found: pd.Series, obstacle: str, tables: Tables) -> str:
                 " That step also moves the token that is read, which this run cannot tell apart."
             )
         return text
+    lost_at_label = _words(found, "lost_at") == ["label"]
+    if lost_at_label and obstacle == "unknown" and found["verdict"] != "no_signal":
+        return (
+            f"Going from planted errors to the model's own costs "
+            f"{row_interval(found, 'loss', '.0%')} of the margin, but it is not shown whether the "
+            "kind of error alone is to blame."
+        )
     if found["verdict"] not in ("role_bound", "partly_shared"):
         return ""
     if len(steps := _words(found, "lost_at")) > 1:
@@ -118,10 +127,13 @@ def _cause(found: pd.Series, obstacle: str, tables: Tables) -> str:
 
 def _doubts(found: pd.Series, shortcuts: tuple[str, ...]) -> str:
     doubts = []
-    if shortcuts:
-        features = listed([SHORTCUTS[name] for name in shortcuts])
-        each = " each" if shortcuts[1:] else ""
-        doubts.append(f"Holding {features} fixed{each} explains the transfer away.")
+    for names, effect in (
+        (shortcuts, "explains the transfer away"),
+        (_words(found, "partial_shortcuts"), "takes away over a third of transfer's margin"),
+    ):
+        if names:
+            features = " or ".join(SHORTCUTS[name] for name in names)
+            doubts.append(f"Holding {features} fixed {effect}.")
     transfers = found["verdict"] in ("shared", "partly_shared")
     if transfers and pd.notna(found.get("null_high")) and not found["beats_null"]:
         doubts.append(

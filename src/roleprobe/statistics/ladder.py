@@ -19,7 +19,8 @@ LADDERS = {
     AT_CANDIDATE: {"start": AT_CANDIDATE, **LATER_STEPS},
 }
 LEAST_LOSS = 0.25
-STAYS_ABOVE = 0.75
+# Of the self-verifier's share. They overlap, so that enough questions decide any true one.
+STAYS_ABOVE, FALLS_BELOW = 0.75, 0.9
 UNKNOWN: Interval = (np.nan, np.nan, np.nan)
 
 
@@ -120,9 +121,11 @@ def obstacle(aucs: ResampledAucs, ladder: Collection[str], verdict: str) -> str:
     if may_be_site and _passes_better(climb(aucs, ladder, AT_CANDIDATE), climbed, rung.step):
         return "site"
     judging_itself = self_verifier_share(aucs)
-    if rung.step == "label" and judging_itself and judging_itself.low() > STAYS_ABOVE:
+    if rung.step != "label" or judging_itself is None:
+        return rung.step
+    if judging_itself.low() > STAYS_ABOVE:
         return "role_and_label"
-    return rung.step
+    return "label" if judging_itself.high() < FALLS_BELOW else "unknown"
 
 
 def self_verifier_share(aucs: ResampledAucs) -> Share | None:

@@ -19,6 +19,8 @@ HELD_FIXED = {
 }
 # A feature explains a transfer when less than this share of its margin is left without it.
 MOST_LEFT = 1 / 3
+# With less than this left, it explains a part that the verdict's sentence must own up to.
+MOST_LEFT_OF_A_PART = 2 / 3
 
 
 class Shortcut(NamedTuple):
@@ -28,6 +30,7 @@ class Shortcut(NamedTuple):
     """With the feature held fixed."""
     fall: np.ndarray
     explains: bool
+    explains_part: bool
 
 
 def tested_shortcuts(aucs: ResampledAucs) -> Iterator[Shortcut]:
@@ -37,12 +40,17 @@ def tested_shortcuts(aucs: ResampledAucs) -> Iterator[Shortcut]:
     for control, (feature, meaning) in HELD_FIXED.items():
         if aucs.has(key := TRANSFER._replace(control=control)):
             left = aucs.at(key, layers)
-            yield Shortcut(feature, meaning, left, transfer - left, explains_away(transfer, left))
+            whole, part = (
+                explains_away(transfer, left, m) for m in (MOST_LEFT, MOST_LEFT_OF_A_PART)
+            )
+            yield Shortcut(feature, meaning, left, transfer - left, whole, part and not whole)
 
 
-def explains_away(transfer: np.ndarray, held_fixed: np.ndarray) -> bool:
+def explains_away(
+    transfer: np.ndarray, held_fixed: np.ndarray, most_left: float = MOST_LEFT
+) -> bool:
     """Transfer is real, falls when the feature is held fixed, and little of it is left."""
     is_real = interval(transfer)[1] > CHANCE
     falls = interval(transfer - held_fixed)[1] > 0
     left = held_fixed[0] - CHANCE
-    return bool(is_real and falls and left < MOST_LEFT * (transfer[0] - CHANCE))
+    return bool(is_real and falls and left < most_left * (transfer[0] - CHANCE))

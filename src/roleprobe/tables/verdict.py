@@ -15,7 +15,7 @@ from roleprobe.tables.cells import estimate, prefixed
 
 SHORTCUT_COLUMNS = [
     *("shortcut", "layer", "auc", "low", "high", "fall", "fall_low", "fall_high"),
-    *("explains", "meaning"),
+    *("explains", "explains_part", "meaning"),
 ]
 
 
@@ -24,6 +24,9 @@ def verdict_cells(aucs: ResampledAucs, ladder: Collection[str] = ()) -> dict[str
     verdict = findings.verdict()
     tested = list(tested_shortcuts(aucs))
     shortcuts = dict.fromkeys(found.feature for found in tested if found.explains)
+    parts = dict.fromkeys(
+        f.feature for f in tested if f.explains_part and f.feature not in shortcuts
+    )
     knows_confidence = any(found.feature == "confidence" for found in tested)
     null_low, null_high = aucs.permuted_band(layers)
     climbed, judging_itself = climb(aucs, ladder), self_verifier_share(aucs)
@@ -32,6 +35,7 @@ def verdict_cells(aucs: ResampledAucs, ladder: Collection[str] = ()) -> dict[str
         "verdict": verdict,
         "obstacle": obstacle(aucs, ladder, verdict),
         "shortcuts": " ".join(shortcuts),
+        "partial_shortcuts": " ".join(parts),
         **prefixed("share", findings.share()),
         **prefixed("transfer", interval(findings.transfer)),
         **prefixed("ceiling", interval(findings.ceiling)),
@@ -70,7 +74,11 @@ def shortcut_table(aucs: ResampledAucs) -> pd.DataFrame:
         {"shortcut": found.feature, "layer": aucs.verdict_layers.layer}
         | estimate(found.transfer, "auc")
         | prefixed("fall", interval(found.fall))
-        | {"explains": found.explains, "meaning": found.meaning}
+        | {
+            "explains": found.explains,
+            "explains_part": found.explains_part,
+            "meaning": found.meaning,
+        }
         for found in tested_shortcuts(aucs)
     ]
     return pd.DataFrame(records, columns=SHORTCUT_COLUMNS)

@@ -1,0 +1,90 @@
+"""What version 0.1 wrote still opens, and what was written against it still runs."""
+
+import json
+import runpy
+import shutil
+from importlib import import_module
+
+import pandas as pd
+import pytest
+from project import ROOT
+
+import roleprobe
+from roleprobe.extraction.loading import Loader
+from roleprobe.planning.config import load_config_files
+
+KEPT = ROOT / "tests/first_release"
+STUDY = "results/sums/tiny"
+# What tells a table's rows apart, and what has changed on purpose: see docs/upgrading.md.
+ROW_NAMES = [
+    *("signal", "control", "measure", "warning", "subject", "detector", "coverage", "fold"),
+    *("train_role", "test_role", "train_layer", "test_layer", "training_questions"),
+]
+SAME_IN_VERDICT = ["ceiling", "ceiling_low", "within_verifier", "within_verifier_high", "questions"]
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(KEPT / "study", tmp_path / "study"))
+    return tmp_path / "study"
+
+
+def assert_holds_the_old_tables(tables):
+    """Every old row and column, beside whatever is new."""
+    for name, old in roleprobe.Results.open(KEPT / "study" / STUDY).tables.items():
+        new = tables[name]
+        assert set(old) <= set(new), name
+        if name == "verdict":
+            old = old[SAME_IN_VERDICT]
+        elif name == "controls":
+            old = old.drop(columns="meaning")
+        keys = [key for key in ROW_NAMES if key in old]
+        keys += ["layer"] * (name in ("layer_sweep", "cosine"))
+        new = old[keys].merge(new, "left", keys) if keys else new
+        pd.testing.assert_frame_equal(new[list(old)], old, check_dtype=False, atol=1e-4, obj=name)
+
+
+def test_every_function_and_class_imports_under_its_old_name():
+    for line in (KEPT / "names.txt").read_text().splitlines():
+        module, *names = line.split()
+        for name in names:
+            assert callable(getattr(import_module(f"roleprobe.{module}"), name)), (module, name)
+    with pytest.raises(ImportError):
+        from roleprobe.extraction.session import NeverThere  # noqa: F401
+
+
+def test_its_results_open_whole(study, tmp_path):
+    results = roleprobe.Results.open(STUDY)
+    assert results.verdict.sentence in (study / STUDY / "summary.md").read_text()
+    assert results.verdict.obstacle == "unknown"
+    assert set(results.tables) == {path.stem for path in study.glob(f"{STUDY}/tables/*")}
+    assert len(results.questions) == 36 and results.questions["verifier_score"].notna().all()
+    assert results.activations.layer("self_verifier", 2)[1].shape == (36, 32)
+    with pytest.raises(roleprobe.UserError, match="compare_roles"):
+        results.direction("verifier", 2)
+    results.save(tmp_path / "copy")
+    assert_holds_the_old_tables(roleprobe.Results.open(tmp_path / "copy").tables)
+
+
+@pytest.mark.slow
+def test_its_config_and_cache_give_its_tables_without_a_forward_pass(study, monkeypatch):
+    config = load_config_files([study / "config.yaml"])
+    monkeypatch.setattr(Loader, "model", property(lambda _: pytest.fail("the model was loaded")))
+    [model], [dataset] = config.models, config.datasets
+    found = roleprobe.extract(
+        model.id, dataset.source, layers=model.layers, cache="cache", ladder=False
+    )
+    assert_holds_the_old_tables(
+        roleprobe.compare_roles(found, config.probe, config.bootstrap).tables
+    )
+
+
+@pytest.mark.slow
+def test_a_program_that_uses_its_names_and_its_monitor_prints_the_same(study, capsys):
+    runpy.run_path("program.py")
+    found = json.loads(capsys.readouterr().out.splitlines()[-1])
+    expected = json.loads((study / "printed.json").read_text())
+    for ours, theirs in zip(found.pop("scored"), expected.pop("scored"), strict=True):
+        assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=1e-4)
+    assert found == expected
+    assert_holds_the_old_tables(roleprobe.Results.open("again").tables)

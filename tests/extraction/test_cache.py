@@ -1,9 +1,8 @@
 import errno
 import json
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -17,22 +16,23 @@ from roleprobe.extraction.cache import Cache
 from roleprobe.extraction.settings import Extraction
 from roleprobe.extraction.shards import Shards
 
-WORKER = """
-import sys, time, tiny
-from pathlib import Path
-from roleprobe.extraction import shards
-shards.FLUSH_SECONDS = 0
-run = tiny.session(Path(sys.argv[1]), Path(sys.argv[2]), tiny.items(30), batch_tokens=100)
-for _ in run.rows():
-    time.sleep(float(sys.argv[3]))
-"""
-
 
 def start_worker(model, cache, pause):
-    environment = os.environ | {"PYTHONPATH": str(Path(tiny.__file__).parent)}
-    return subprocess.Popen(
-        [sys.executable, "-c", WORKER, model, cache, str(pause)], env=environment
-    )
+    """Forked, which saves it the import of torch."""
+
+    def work():
+        shards.FLUSH_SECONDS = 0
+        for _ in tiny.session(model, cache, tiny.items(30), batch_tokens=100).rows():
+            time.sleep(pause)
+
+    worker = multiprocessing.get_context("fork").Process(target=work)
+    worker.start()
+    return worker
+
+
+def exit_code(worker):
+    worker.join(120)
+    return worker.exitcode
 
 
 def states(run):
@@ -95,15 +95,16 @@ def test_whatever_changes_a_value_misses_the_cache(change, tmp_path):
     assert prompts_run(folder, tmp_path, tiny.items(2), **{"prompts": fixed} | keys) >= least
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_another_batch_size(llama, tmp_path, clean):
     worker = start_worker(llama, tmp_path, pause=0.3)
     try:
         while len(shard_files(tmp_path)) < 3:
-            assert worker.poll() is None
+            assert worker.is_alive()
             time.sleep(0.02)
     finally:
         worker.kill()
-    assert worker.wait() == -signal.SIGKILL
+    assert exit_code(worker) == -signal.SIGKILL
     finished = shard_files(tmp_path)
     # A prompt has three entries: two layers, and the next token's odds.
     stored = sum(len(shards.safetensors.numpy.load_file(path)["keys"]) for path in finished) // 3
@@ -113,9 +114,10 @@ def test_a_killed_run_resumes_with_another_batch_size(llama, tmp_path, clean):
     assert set(finished) < set(shard_files(tmp_path))
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache(llama, tmp_path, clean):
     workers = [start_worker(llama, tmp_path, pause=0.05) for _ in range(2)]
-    assert [worker.wait() for worker in workers] == [0, 0]
+    assert [exit_code(worker) for worker in workers] == [0, 0]
     after = tiny.session(llama, tmp_path, tiny.items(30))
     np.testing.assert_allclose(states(after), clean[0], atol=1e-3)
     assert after.request_runner.prompts_run == 0

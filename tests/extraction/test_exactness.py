@@ -15,11 +15,15 @@ from roleprobe.extraction.requests import Read
 READOUTS = ("before_answer", "answer_token", "answer_mean", "reasoning_end")
 
 
+def slow_but(*quick, among):
+    return [pytest.param(n, marks=() if n in quick else pytest.mark.slow) for n in among]
+
+
 def test_every_listed_architecture_is_tested():
     assert set(FASTEST_EXACT_STRATEGY) <= {kind for kind, _ in tiny.ARCHITECTURES.values()}
 
 
-@pytest.mark.parametrize("name", tiny.ARCHITECTURES)
+@pytest.mark.parametrize("name", slow_but("llama", "gemma2", "gpt2", among=tiny.ARCHITECTURES))
 def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
     # Passes this small would mostly keep torch's own kernels.
     monkeypatch.setattr(cpu_kernels, "LEAST_ONEDNN_ROWS", 16)
@@ -51,6 +55,7 @@ def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
         ("mamba", "tree", "padded"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_way_is_caught_and_replaced(name, forced, fallback, tmp_path, caplog):
     folder = tiny.save_model(tmp_path / "model", name)
     run = tiny.session(folder, tmp_path, tiny.items(4), layers=LAYERS, way=forced)
@@ -132,7 +137,12 @@ def test_bfloat16_passes_the_check_and_stays_near_float32(llama, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["llama", "gpt2", "gemma2", "bloom", "mpt", "lfm2", "qwen3_next", "mamba"]
+    "name",
+    slow_but(
+        "llama",
+        "mpt",
+        among=["llama", "gpt2", "gemma2", "bloom", "mpt", "lfm2", "qwen3_next", "mamba"],
+    ),
 )
 def test_batched_generation_equals_generate_and_every_readout_is_plain(name, tmp_path):
     model = tiny.make_model(name)

@@ -41,6 +41,7 @@ def test_each_distinct_token_runs_once(asked, prompts, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["mistral", "qwen2_window", "gemma3"])
+@pytest.mark.slow
 def test_replies_past_a_window_and_over_several_packs_equal_those_written_alone(name, tmp_path):
     folder = with_many_stops(tmp_path / "model", name)
     options = {"prompts": {"generator": REASONING}, "layers": LAYERS, "readouts": ["answer_mean"]}

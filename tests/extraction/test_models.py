@@ -5,7 +5,6 @@ import tiny
 import torch
 import transformers
 from huggingface_hub import errors
-from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
 from roleprobe.errors import UserError
@@ -24,7 +23,10 @@ def worst_error(run, model):
     )
 
 
+@pytest.mark.slow
 def test_an_adapter_is_applied_and_has_its_own_cache(llama, tmp_path):
+    from peft import LoraConfig, get_peft_model
+
     assert worst_error(tiny.session(llama, tmp_path, tiny.items(2)), tiny.make_model()) < 1e-4
     adapted = get_peft_model(tiny.make_model(), LoraConfig(init_lora_weights=False))
     adapted.save_pretrained(tmp_path / "lora")
@@ -64,6 +66,7 @@ def test_weights_that_accelerate_keeps_on_disk(llama, tmp_path):
 
 
 @pytest.mark.parametrize("bits", ["8bit", "4bit"])
+@pytest.mark.slow
 def test_quantised_weights(tmp_path, bits):
     pytest.importorskip("bitsandbytes")
     folder = tiny.save_model(

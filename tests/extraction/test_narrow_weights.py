@@ -2,7 +2,6 @@ import plain
 import pytest
 import tiny
 import torch
-from peft import LoraConfig, get_peft_model
 
 from roleprobe.extraction import narrow_weights
 from roleprobe.extraction.narrow_weights import WideningLinear
@@ -12,7 +11,7 @@ WRITING = {"generator": {"reasoning_tokens": 3, "answer_tokens": 2}}
 
 @pytest.fixture(autouse=True)
 def several_pieces(monkeypatch):
-    monkeypatch.setattr(narrow_weights, "PIECE_SIZE", 500)
+    monkeypatch.setattr(narrow_weights, "SMALL_PIECE", 500)
 
 
 def saved(folder, name="llama", dtype=torch.bfloat16, **changes):
@@ -43,11 +42,13 @@ def matrices(model):
     return {type(m) for m in model.get_decoder().modules() if isinstance(m, torch.nn.Linear)}
 
 
-@pytest.mark.parametrize("name", ["llama", "qwen2", "gemma3", "mixtral", "bloom", "mamba", "opt"])
+@pytest.mark.parametrize(
+    "name", ["llama", "qwen2", "gemma3", "mixtral", "bloom", "mamba", "opt", "gpt2"]
+)
 def test_matrices_stay_in_16_bits_and_give_float32s_results(name, tmp_path):
     asked = tiny.items(2) + tiny.open_items(1)
     model = narrow_model_after_same_rows(saved(tmp_path, name), tmp_path, asked, prompts=WRITING)
-    assert matrices(model) == {WideningLinear}
+    assert matrices(model) == (set() if name == "gpt2" else {WideningLinear})
     assert {parameter.dtype for parameter in model.parameters()} == {torch.float32}
 
 
@@ -55,7 +56,14 @@ def test_float16_and_a_tied_head_are_widened_too(tmp_path):
     folders = saved(tmp_path, dtype=torch.float16, tie_word_embeddings=True)
     model = narrow_model_after_same_rows(folders, tmp_path, tiny.items(3))
     assert model.model.layers[0].mlp.up_proj.narrow_weight.dtype == torch.float16
-    assert model.lm_head.weight is model.model.embed_tokens.weight
+    head, embeddings = model.lm_head.narrow_weight, model.model.embed_tokens.narrow_weight
+    assert head.data_ptr() == embeddings.data_ptr()
+
+
+def test_a_model_whose_only_parameters_are_matrices(tmp_path, monkeypatch):
+    monkeypatch.setitem(tiny.ARCHITECTURES, "olmo", ("olmo", tiny.GROUPED))
+    model = narrow_model_after_same_rows(saved(tmp_path, "olmo"), tmp_path, tiny.items(1))
+    assert model.dtype == torch.float32
 
 
 def test_a_matrix_that_is_stored_in_float32_is_never_rounded(tmp_path):
@@ -76,7 +84,10 @@ def test_a_matrix_that_is_stored_in_float32_is_never_rounded(tmp_path):
         ({"modules_to_save": ["up_proj"]}, False),
     ],
 )
+@pytest.mark.slow
 def test_adapters_give_the_same_results(options, stays_narrow, tmp_path):
+    from peft import LoraConfig, get_peft_model
+
     config = LoraConfig(r=2, target_modules=["q_proj", "down_proj"], **options)
     get_peft_model(tiny.make_model(seed=1), config).save_pretrained(tmp_path / "adapter")
     model = narrow_model_after_same_rows(

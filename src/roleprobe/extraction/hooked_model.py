@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import torch
@@ -48,7 +48,8 @@ class HookedModel:
             for layer in layers
         ]
         self.last_block = blocks[-1]
-        device = model.get_input_embeddings().weight.device
+        embeddings = model.get_input_embeddings()
+        device = next(chain(embeddings.parameters(), embeddings.buffers())).device
         self.device = torch.device("cpu") if device.type == "meta" else device
         self._accepted = inspect.signature(model.forward).parameters
         self.tokens_run = 0

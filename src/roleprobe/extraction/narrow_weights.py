@@ -16,23 +16,35 @@ from roleprobe.models.weight_files import stored_tensors
 NARROW_TYPES = {"BF16": torch.bfloat16, "F16": torch.float16}
 # With fewer rows, widening is most of the work, and is quicker in pieces that stay in the cache.
 FEW_ROWS = 128
-PIECE_SIZE = 2**20
+SMALL_PIECE, LARGE_PIECE = 2**20, 2**24
 
 
-class WideningLinear(torch.nn.Linear):
+class _Widening:
     narrow_weight: torch.Tensor
 
     @property
-    def weight(self) -> torch.Tensor:  # type: ignore[override]
+    def weight(self) -> torch.Tensor:
         """Some architectures, and PEFT, read the matrix without calling the layer."""
         return self.narrow_weight.float()
 
+
+class WideningLinear(_Widening, torch.nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if input.shape[:-1].numel() >= FEW_ROWS:
+        size = SMALL_PIECE if input.shape[:-1].numel() < FEW_ROWS else LARGE_PIECE
+        pieces = self.narrow_weight.split(max(1, size // self.in_features))
+        if len(pieces) == 1:
             return linear(input, self.weight, self.bias)
-        pieces = self.narrow_weight.split(max(1, PIECE_SIZE // self.in_features))
         output = torch.cat([linear(input, piece.float()) for piece in pieces], -1)
         return output if self.bias is None else output + self.bias
+
+
+class WideningEmbedding(_Widening, torch.nn.Embedding):
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        return self.narrow_weight[input].float()
+
+
+# Not their subclasses, which compute something else.
+WIDENING = {torch.nn.Linear: WideningLinear, torch.nn.Embedding: WideningEmbedding}
 
 
 def narrow_type(files: ModelFiles) -> torch.dtype | None:
@@ -58,7 +70,7 @@ def matrices_built_in(dtype: torch.dtype) -> Iterator[None]:
     """
 
     def narrowed(module: torch.nn.Module, name: str, parameter: Any) -> Any:
-        if type(module) is torch.nn.Linear and name == "weight" and parameter.is_meta:
+        if type(module) in WIDENING and name == "weight" and parameter.is_meta:
             # Only the layer's own placeholder: a weight that is tied to it later is left alone.
             is_first = not hasattr(module, name)
             return torch.nn.Parameter(parameter.to(dtype)) if is_first else None
@@ -69,11 +81,16 @@ def matrices_built_in(dtype: torch.dtype) -> Iterator[None]:
 
 
 def widen_on_use(model: Any) -> None:
-    # The embeddings give the model its type, and a head that is tied to them is then float32 too.
-    model.get_input_embeddings().float()
     for module in model.modules():
-        if type(module) is torch.nn.Linear and module.weight.dtype != torch.float32:
+        if type(module) in WIDENING and module.weight.dtype != torch.float32:
             weight = module.weight.detach()
             del module.weight
             module.register_buffer("narrow_weight", weight)
-            module.__class__ = WideningLinear
+            module.__class__ = WIDENING[type(module)]
+    # Another kind of layer may be tied to a matrix that was loaded narrow.
+    for parameter in model.parameters():
+        if parameter.dtype in NARROW_TYPES.values():
+            parameter.data = parameter.data.float()
+    # transformers takes a model's type and device from its parameters, and OLMo has no others.
+    if not list(model.parameters()):
+        model.placeholder = torch.nn.Parameter(torch.zeros(()))

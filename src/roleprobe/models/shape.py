@@ -20,7 +20,7 @@ class Shape:
     stored_format: str | None = None
     """How the checkpoint is quantised, if it is."""
     outside_linear: int = 0
-    """The parameters of embeddings and experts, which are neither kept narrow nor quantised."""
+    """Parameters of embeddings and experts, which are not quantised, nor always kept narrow."""
 
     def weights_gb(self, checkpoint: Checkpoint, on_gpu: bool) -> float:
         """The memory that the loaded weights take."""

@@ -42,7 +42,9 @@ def test_a_given_letter_is_read_in_place_of_the_models():
 
 
 def test_a_given_open_answer_is_read_with_the_models_confidence_in_it():
-    found = run([replace(OPEN[0], response="one apples."), replace(OPEN[1], response=" six apples")])
+    found = run(
+        [replace(OPEN[0], response="one apples."), replace(OPEN[1], response=" six apples")]
+    )
     assert column(found, "generator", "label") == [0, 1]
     row = found.answers("own_answer").to_pylist()[0]
     before, answer = row["token_ids"], row["answer_token_ids"]

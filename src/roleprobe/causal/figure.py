@@ -58,7 +58,7 @@ def _curves(axes: Any, table: pd.DataFrame, edge: float) -> None:
     axes.use_sticky_edges = False
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(
-        title=f"add, by dose ({table['questions'].iloc[0]} questions)",
+        title=f"add, by dose (questions: {table['questions'].iloc[0]})",
         xlabel="Dose, in lengths of the role's own direction",
         ylabel="Effect",
     )
@@ -77,7 +77,7 @@ def _effects(axes: Any, table: pd.DataFrame) -> None:
     shares = ["–" if pd.isna(share) else f"{share:.2f}" for share in table["share"]]
     axes.set_xticks(range(len(table)), shares)
     axes.set(
-        title=f"{first['intervention']} ({first['questions']} questions)",
+        title=f"{first['intervention']} (questions: {first['questions']})",
         xlabel="Share" if table["share"].notna().any() else "No share",
         xlim=(-0.6, len(table) - 0.4),
     )

@@ -42,7 +42,7 @@ def causal_sentence(table: pd.DataFrame, layer: int | None = None) -> str:
     else:
         text += f"that turn's own direction {_failure(own['reading'])}, so there is no share"
     if (at_home := rows["verifier", "verifier"]["reading"]) != RAISES:
-        text += f", and on the verifier's own verdict its direction {_failure(at_home)}"
+        text += f"; while the model judges, the verifier's direction {_failure(at_home)}"
     if (valid := own["unsteered_valid_probability"]) < LEAST_VALID_PROBABILITY:
         text += (
             f" (after the continuation, only {valid:.0%} of the probability is on valid answers)"

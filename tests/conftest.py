@@ -20,6 +20,12 @@ def llama(tmp_path_factory):
 
 
 @pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built but not rendered, which is most of a small analysis's time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, file, **__: file.write(b"-"))
+
+
+@pytest.fixture
 def cli(capsys):
     """Run `roleprobe` in this process: its exit code, output and messages."""
     from roleprobe.cli import main

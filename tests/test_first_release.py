@@ -29,9 +29,11 @@ def study(tmp_path, monkeypatch):
     return tmp_path / "study"
 
 
-def assert_holds_the_old_tables(tables):
+def assert_holds_the_old_tables(tables, but=()):
     """Every old row and column, beside whatever is new."""
     for name, old in roleprobe.Results.open(KEPT / "study" / STUDY).tables.items():
+        if name in but:
+            continue
         new = tables[name]
         assert set(old) <= set(new), name
         if name == "verdict":
@@ -80,11 +82,13 @@ def test_its_config_and_cache_give_its_tables_without_a_forward_pass(study, monk
 
 
 @pytest.mark.slow
-def test_a_program_that_uses_its_names_and_its_monitor_prints_the_same(study, capsys):
+def test_a_program_that_uses_its_names_and_its_monitor_prints_the_same(study, capsys, undrawn):
     runpy.run_path("program.py")
     found = json.loads(capsys.readouterr().out.splitlines()[-1])
     expected = json.loads((study / "printed.json").read_text())
     for ours, theirs in zip(found.pop("scored"), expected.pop("scored"), strict=True):
         assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=1e-4)
     assert found == expected
-    assert_holds_the_old_tables(roleprobe.Results.open("again").tables)
+    # These need the answers or the model, which `analyze` was not given.
+    again = roleprobe.Results.open("again").tables
+    assert_holds_the_old_tables(again, but=("diagnostics", "risk_coverage"))

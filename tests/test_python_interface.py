@@ -66,7 +66,7 @@ def test_the_readmes_notebook(quiz, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_python_page(quiz, tmp_path):
+def test_the_python_page(quiz, tmp_path, undrawn):
     model = tiny.save_model(tmp_path / "model", num_hidden_layers=2)
     code = "\n".join(examples("docs/python.md"))
     code = code.replace("HuggingFaceTB/SmolLM2-1.7B-Instruct", str(model))

@@ -7,9 +7,9 @@ from roleprobe import aliases
 
 if TYPE_CHECKING:
     from roleprobe.activations.dataset import Activations
+    from roleprobe.analysis.causal_test import causal_test
     from roleprobe.analysis.compare import compare_roles
     from roleprobe.analysis.results import Results
-    from roleprobe.causal.run import causal_test
     from roleprobe.errors import UserError
     from roleprobe.extraction.extract import extract
     from roleprobe.extraction.steering.hooks import steer
@@ -43,7 +43,7 @@ _HOMES = {
     "Results": "analysis.results",
     "UserError": "errors",
     "Verdict": "report.verdict",
-    "causal_test": "causal.run",
+    "causal_test": "analysis.causal_test",
     "compare_roles": "analysis.compare",
     "extract": "extraction.extract",
     "grade": "questions.grading",

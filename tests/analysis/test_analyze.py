@@ -11,6 +11,8 @@ from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables.csv_files import read_table, write_table
 from roleprobe.tables.subjects import _reason
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 def analysed(folder):
     analyze(folder, folder / "out", Probing(pca=24), Bootstrap(resamples=200))

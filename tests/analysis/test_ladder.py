@@ -130,7 +130,7 @@ def test_small_studies_are_rarely_wrong_and_their_intervals_cover():
 
 
 @pytest.mark.slow
-def test_analyze_builds_the_ladder_and_does_not_blame_the_role_for_timing(tmp_path, cli):
+def test_analyze_builds_the_ladder_and_does_not_blame_the_role_for_timing(tmp_path, cli, undrawn):
     WORLDS["timing"].sample(1500, 0, layers=[1, 5]).save(tmp_path)
     (tmp_path / "study.yaml").write_text(
         "{probe: {C: 0.001, folds: 3}, bootstrap: {resamples: 200}}"

@@ -12,9 +12,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roleprobe.analysis.causal_test import causal_test
 from roleprobe.analysis.compare import compare_roles
 from roleprobe.causal.directions import fit_directions
-from roleprobe.causal.run import causal_test
 from roleprobe.causal.settings import DIRECTION_ROLES, Causal
 from roleprobe.errors import UserError
 from roleprobe.extraction.extract import extract

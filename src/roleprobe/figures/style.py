@@ -43,7 +43,7 @@ def rendering(files: Files, name: str, size: tuple[float, float]) -> Iterator[Fi
             drawn.savefig(content := BytesIO(), format=kind, dpi=200, metadata=metadata)
             files[f"{name}.{kind}"] = content.getvalue()
             # The layout is the slower half of saving, and once is enough.
-            drawn.set_layout_engine("none")
+            drawn.set_layout_engine(None)
 
 
 @contextmanager

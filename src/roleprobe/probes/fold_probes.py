@@ -78,7 +78,7 @@ class FoldProbes:
             results.strengths[role], results.probes[role] = fit.tuned.C, fit.raw_probe
             results.class_sums[role] = fit.class_sums
             for test in tested_on(role, roles, ladder):
-                all_rows = chooses_layer(key := Key(role, test), ladder)
+                key, all_rows = Key(role, test), chooses_layer(role, test, ladder)
                 found = apply_fit(fit, roles[role], roles[test], vectors[test], fold, all_rows)
                 results.scores[key], results.noise[key] = found.scores, found.noise
                 if found.inner is not None and found.features is not None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from roleprobe.probes.fits import Key
-
 AT_CANDIDATE = "verifier_at_candidate"
 QUESTION_ONLY = "question_only"
 LADDER_NAMES = ("reworded_verifier", AT_CANDIDATE, "forced_answer", "own_answer", QUESTION_ONLY)
@@ -25,6 +23,6 @@ def tested_on(train: str, roles: Collection[str], ladder: Collection[str]) -> li
     return [test for test in roles if test not in ladder]
 
 
-def chooses_layer(key: Key, ladder: Collection[str]) -> bool:
+def chooses_layer(train: str, test: str, ladder: Collection[str]) -> bool:
     """On the ladder, a probe is always read at the layer that its own role chose."""
-    return key.train == key.test or not (key.train in ladder or key.test in ladder)
+    return train == test or not (train in ladder or test in ladder)

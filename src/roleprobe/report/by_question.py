@@ -19,7 +19,8 @@ def by_question(
     """Where the questions are not known, a row for each of the generator's."""
     scored = _probe_scores(scores, tables)
     if answers is None:
-        return scored.rename(columns={"candidate": "answer"}).drop(columns="repeat")
+        ordered = scored.sort_values(KEY, ignore_index=True)
+        return ordered.rename(columns={"candidate": "answer"}).drop(columns="repeat")
     replies = _numbered(answers.select([*KEY, *OF_ANSWERS]).to_pandas(), ["question_id"])
     if items is not None:
         asked = _numbered(pd.DataFrame(map(_asked, items)), ["question_id"])

@@ -4,11 +4,12 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from roleprobe.extraction.session import Session
+
 from roleprobe.analyze import analyze
 from roleprobe.cli import main
 from roleprobe.errors import UserError
 from roleprobe.extraction.loading import Loader
-from roleprobe.extraction.session import Session
 from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import locate
 from roleprobe.models.settings import Checkpoint

@@ -1,6 +1,7 @@
 """The accepted forms of an open question's answer."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from roleprobe.questions.boxes import BOX, boxed
@@ -58,10 +59,11 @@ def take_accepted_forms(drafts: Drafts, layout: Layout, source: Source) -> None:
 
 def is_worked_out(cell: Any) -> bool:
     """Whether an answer comes as a solution or in brackets, as no option's number does."""
-    return isinstance(cell, str) and bool(BOX.search(cell) or NUMBER_IN_BRACKETS.match(cell))
+    text = cell.strip() if isinstance(cell, str) else ""
+    return bool(BOX.search(text) or FINAL_ANSWER.search(text) or NUMBER_IN_BRACKETS.match(text))
 
 
-def _most_match(drafts: Drafts, column: str, match: Any) -> bool:
+def _most_match(drafts: Drafts, column: str, match: Callable[[str], object]) -> bool:
     cells = [draft.cell(column) for draft in drafts.sample()]
     return sum(isinstance(cell, str) and bool(match(cell)) for cell in cells) > len(cells) / 2
 

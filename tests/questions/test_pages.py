@@ -1,0 +1,85 @@
+"""The examples on the pages about questions do what they say."""
+
+import doctest
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from questions.quizzes import json_lines
+
+from roleprobe.questions.grading import grade
+from roleprobe.questions.jobs import select_items
+from roleprobe.questions.settings import Dataset
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def log_line(number, doc, target, responses, **metrics):
+    """As the harness writes it: with numbers in responses as text."""
+    return {
+        "doc_id": number,
+        "doc": doc,
+        "target": str(target),
+        "arguments": {"gen_args_0": {"arg_0": f"Question: {doc['question']}", "arg_1": " A"}},
+        "resps": [[response] for response in responses],
+        "filtered_resps": responses,
+        "filter": "none",
+        "metrics": list(metrics),
+        "prompt_hash": f"{number:064x}",
+        **metrics,
+    }
+
+
+@pytest.mark.slow
+def test_a_study_runs_from_a_harness_log(llama, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines, wrong = [], {}
+    for n in range(40):
+        gold, chosen = n % 3, n // 3 % 3 if n % 4 else n % 3
+        doc = {"question": f"What is {n} plus 7?", "choices": ["x", "y", "z"], "answer": gold}
+        scores = [["-0.5", "True"] if k == chosen else ["-10.5", "False"] for k in range(3)]
+        lines.append(log_line(n, doc, gold, scores, acc=float(chosen == gold)))
+        wrong[doc["question"]] = ("ABC"[chosen], int(chosen != gold))
+    assert json.loads(blocks("evaluation-logs.md", "json")[0]).keys() <= lines[0].keys()
+    Path("samples.jsonl").write_text(json_lines(lines))
+
+    found = {"model": llama}
+    exec(blocks("evaluation-logs.md", "python")[0], found)
+    texts = {question.id: question.text for question in found["questions"]}
+    rows = found["activations"].answers("generator").to_pylist()
+    assert {texts[row["question_id"]]: (row["answer"], row["label"]) for row in rows} == wrong
+    assert sorted(map(int, found["results"].questions["doc_id"])) == list(range(40))
+
+
+def test_a_log_of_written_answers_loads_by_its_config(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    docs = [{"question": f"What is {n} + 1?", "answer": f"Add.\n#### {n + 1}"} for n in range(3)]
+    lines = [
+        log_line(n, doc, doc["answer"], [" Add.\nIt is 2."], exact_match=float(n == 1))
+        for n, doc in enumerate(docs)
+    ]
+    Path("samples.jsonl").write_text(json_lines(lines))
+    (keys,) = yaml.safe_load(blocks("evaluation-logs.md", "yaml")[0])["datasets"]
+    questions = [item.question for item in select_items(Dataset(**keys))]
+    assert [(q.user_id, q.accepted, q.response, q.correct) for q in questions] == [
+        (str(n), (str(n + 1),), "Add.\nIt is 2.", n == 1) for n in range(3)
+    ]
+    assert not caplog.text
+
+
+@pytest.mark.slow
+def test_the_grading_page_s_examples_hold():
+    session = doctest.DocTestParser().get_doctest(blocks("grading.md", "pycon")[0], {}, "", "", 0)
+    assert tuple(doctest.DocTestRunner().run(session)) == (0, 4)
+    rows = re.findall(r"^\| `(.*?)` \|(.*)\|$", (DOCS / "grading.md").read_text(), re.MULTILINE)
+    assert len(rows) > 5
+    for form, cells in rows:
+        for cell, expected in zip(cells.split("|"), (True, False, None), strict=True):
+            for reply in re.findall("`(.*?)`", cell):
+                assert grade(reply, [form]) is expected, (form, reply)

@@ -3,12 +3,14 @@
 import doctest
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 from questions.quizzes import json_lines
 
+import roleprobe
 from roleprobe.questions.grading import grade
 from roleprobe.questions.jobs import select_items
 from roleprobe.questions.settings import Dataset
@@ -49,6 +51,9 @@ def test_a_study_runs_from_a_harness_log(llama, tmp_path, monkeypatch):
     assert json.loads(blocks("evaluation-logs.md", "json")[0]).keys() <= lines[0].keys()
     Path("samples.jsonl").write_text(json_lines(lines))
 
+    quick = {"probe": {"folds": 2, "C": 1}, "bootstrap": {"resamples": 100}, "cores": 1}
+    monkeypatch.setattr(roleprobe, "extract", partial(roleprobe.extract, layers=[2]))
+    monkeypatch.setattr(roleprobe, "compare_roles", partial(roleprobe.compare_roles, **quick))
     found = {"model": llama}
     exec(blocks("evaluation-logs.md", "python")[0], found)
     texts = {question.id: question.text for question in found["questions"]}

@@ -48,6 +48,11 @@ rule all:
 rerun_by_content(workflow.rules)
 
 
+onstart:
+    if not USES_CONDA:
+        job_server.start()
+
+
 onsuccess:
     pages = [f"results/{study}/report.html" for study in PLAN.studies]
     page = pages[0] if len(pages) == 1 else "results/index.html"

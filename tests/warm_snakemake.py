@@ -33,9 +33,10 @@ def _run(command, folder, log, environment, package, after_job):
     import snakemake.cli
     import snakemake.shell
 
-    from roleprobe import cli, job
+    from roleprobe import cli, job, job_server
     from roleprobe.planning import code
 
+    job_server.start = lambda: None
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -14,7 +14,8 @@ from roleprobe.planning.liveness import job_running
 from roleprobe.planning.receipts import write_receipts
 
 
-def main(arguments: list[str]) -> None:
+def read_arguments(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Those that every job takes, and the function's own."""
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("function")
     parser.add_argument("--log", type=Path, required=True)
@@ -23,7 +24,11 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--imports", nargs="*", default=[])
     parser.add_argument("--outputs", nargs="*", default=[])
     parser.add_argument("--recipe", default="")
-    job, rest = parser.parse_known_args(arguments)
+    return parser.parse_known_args(arguments)
+
+
+def main(arguments: list[str]) -> None:
+    job, rest = read_arguments(arguments)
     with reporting(job.log), job_running() as process:
         # Before torch is imported: it reads the visible GPUs once.
         claim_gpus(process, job.gpus, job.gpu_gb)

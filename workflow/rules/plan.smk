@@ -1,5 +1,6 @@
 # Checks the config, and names what the other rules share.
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
+from roleprobe import job_server
 from roleprobe.errors import UserError
 from roleprobe.planning import locks
 from roleprobe.planning.code import LAUNCHER, code_hash
@@ -24,6 +26,8 @@ try:
 except UserError as error:
     sys.exit(f"Error: {error}")
 
+# A cluster job inherits the run's server, but must stay within what it was allotted.
+os.environ.pop(job_server.ADDRESS_VARIABLE, None)
 if workflow.is_main_process and (REMARK := locks.start_run()):
     logger.warning(REMARK)
 

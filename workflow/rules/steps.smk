@@ -70,8 +70,8 @@ def step_outputs(step):
 
 
 def step_log(step):
-    place = [name + "{" + name + "}" for name in step.over]
-    return str(Path("logs/studies/{study}", step.name, *place)) + ".log"
+    place = [name for name in ("layer{layer}", "fold{fold}") if name.split("{")[0] in step.over]
+    return str(Path("logs/studies/{study}", step.name, *place).with_suffix(".log"))
 
 
 def step_settings(step):

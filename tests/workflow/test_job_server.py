@@ -1,0 +1,43 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from roleprobe.job_server import ADDRESS_VARIABLE
+from roleprobe.planning.code import LAUNCHER
+
+RUN = f"""
+import os, sys
+from roleprobe import job_server
+job_server.start()
+print(os.environ[{ADDRESS_VARIABLE!r}], flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked only on Linux")
+def test_small_jobs_run_in_the_server_until_its_run_ends(tmp_path):
+    served, alone = tmp_path / "served", tmp_path / "alone"
+    for folder in (served, alone):
+        (folder / "part").mkdir(parents=True)
+        (folder / "part/file").write_text("text")
+
+    def job(out, *more, file="file", threads="1"):
+        """Started in another folder than the server's, so that its output shows where it ran."""
+        command = [sys.executable, *LAUNCHER, "planning.links:publish", "--outputs", out, *more]
+        command += ["--recipe", "r", "--log", "log", "--folders", "part", "--file", file]
+        environment = os.environ | {ADDRESS_VARIABLE: address, "OMP_NUM_THREADS": threads}
+        return subprocess.run([*command, "--out", out], cwd=alone, env=environment).returncode
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", RUN], cwd=served, **pipes) as run:
+        address = run.stdout.readline().strip()
+        assert job("failed", file="missing") == 1 and "missing" in (served / "log").read_text()
+        assert job("small") == job("wide", threads="2") == job("model", "--gpus", "0") == 0
+    assert not Path(address).exists() and job("late") == 0
+    assert (served / "small").read_text() == "text"
+    assert json.loads((served / "work/receipts/small.json").read_text())["recipe"] == "r"
+    assert all((alone / name).exists() for name in ("wide", "model", "late"))

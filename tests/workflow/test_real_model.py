@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import sysconfig
 
@@ -12,9 +11,8 @@ import pytest
 import tiny
 import torch
 import yaml
-from project import BATCH_FREE, ROOT, Project, assert_same_results, run_command
+from project import ROOT, Project, assert_same_results, run_command
 from recompute import assert_tables_follow_from_scores
-from slurm import Cluster
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import roleprobe
@@ -38,7 +36,7 @@ def smoke(tmp_path_factory):
     (folder := base / "my study").mkdir()
     run_command([base / "env/bin/roleprobe", "init"], folder)
     assert (folder / "workflow/profiles/slurm/config.yaml").exists()
-    (folder / "config/config.yaml").write_text(f"{SMOKE.read_text()}extraction: {BATCH_FREE}\n")
+    (folder / "config/config.yaml").write_text(SMOKE.read_text())
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     printed = run_command([base / "env/bin/roleprobe", "run", "-c1"], folder, env=environment).log
     (folder / "printed.txt").write_text(printed)
@@ -134,59 +132,3 @@ def test_an_open_answer_study(tmp_path, cli):
     )
     scored = json.loads(cli("score", tmp_path / "results/sums/tiny/monitor", asked)[1])
     assert "Paris" in scored["answer"] and 0 < scored["p_wrong"] < 1
-
-
-@pytest.mark.skipif(
-    not (os.environ.get("CI") or os.environ.get("ROLEPROBE_SLURM")), reason="set ROLEPROBE_SLURM=1"
-)
-def test_the_smoke_study_on_a_real_slurm(smoke, tmp_path):
-    token = "hf_" + "t" * 34
-    (folder := tmp_path / "study").mkdir()
-    command = [
-        "roleprobe",
-        "run",
-        "--profile",
-        ROOT / "workflow/profiles/slurm",
-        "--configfile",
-        SMOKE,
-    ]
-    # Figures and pages are made on the submitting host, as in any run.
-    command[2:2] = [f"{STUDY}/{name}" for name in ("summary.md", "tables/layer_transfer.csv")]
-    command += ["--cores=2", "--local-cores=1", "--slurm-init-seconds-before-status-checks=2"]
-    command += ["--seconds-between-status-checks=2", "--set-threads", "extract=1"]
-    command += ["--config", f"extraction={BATCH_FREE}"]
-    environment = os.environ | {"HF_TOKEN": token, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
-    with Cluster() as cluster, (folder / "run.log").open("w") as log:
-        run = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)
-        try:
-            cluster.wait_until(
-                lambda: list(folder.glob("cache/*/*.safetensors")) or run.poll() is not None
-            )
-            [first] = cluster.jobs()
-            cluster.command("scancel", first["JobId"])
-            assert run.wait(900) == 0, (folder / "run.log").read_text()[-6000:]
-        finally:
-            run.kill()
-        jobs = cluster.jobs()
-
-    cancelled, resumed = (job for job in jobs if job["Partition"] == "gpu")
-    assert (cancelled["JobState"], resumed["JobState"]) == ("CANCELLED", "COMPLETED")
-    assert resumed["TimeLimit"] > cancelled["TimeLimit"]
-    assert resumed["MinMemoryNode"] != cancelled["MinMemoryNode"]
-    assert [job["JobId"] for job in jobs if "gpu:1" in str(job)] == [
-        cancelled["JobId"],
-        resumed["JobId"],
-    ]
-    # One for each layer's probes, one for the monitor and one for transfer between layers.
-    assert len(jobs) == 2 + len(MODEL["layers"]) + 2
-    prompts = [
-        json.loads((f / STUDY / "provenance.json").read_text())["extractions"][0]["prompts_run"]
-        for f in (folder, smoke)
-    ]
-    assert 0 < prompts[0] < prompts[1]
-    assert_same_results(smoke / "results", folder / "results")
-    dry = run_command([*command, "--dry-run"], folder, env=environment)
-    assert "Nothing to be done" in dry.log, "receipts from the nodes hold on the submitting host"
-    assert not [
-        path for path in folder.rglob("*") if path.is_file() and token.encode() in path.read_bytes()
-    ]

@@ -74,6 +74,11 @@ def test_a_failures_cause_comes_from_its_log(tmp_path, log, cause):
     assert Job("extract d/m", [str(path)], True).cause().startswith(cause)
 
 
+def test_a_job_that_the_scheduler_refused_or_ended_has_its_words_for_a_cause():
+    said = "sbatch: error: Memory specification can not be satisfied"
+    assert Job("extract d/m", ["absent.log"], True, f"{said}\n  sbatch call:\n x").cause() == said
+
+
 def test_the_time_left_is_the_extractions_own_and_then_follows_the_pace(tmp_path, monkeypatch):
     clock, jobs = [0], Jobs()
     monkeypatch.setattr("roleprobe.running.jobs.monotonic", lambda: clock[0])

@@ -39,7 +39,8 @@ class Needs:
         return math.ceil(self.weights_gb(True) / room)
 
     def extraction_mb(self, on_gpu: bool, attempt: int = 1) -> int:
-        return round(1000 * (GPU_HOST_GB if on_gpu else self.weights_gb(False) * 1.1 + 2)) * attempt
+        weights = self.weights_gb(on_gpu) * 1.1
+        return round(1000 * (min(weights + 4, GPU_HOST_GB) if on_gpu else weights + 2)) * attempt
 
     def extraction_minutes(self, on_gpu: bool, parts: int, attempt: int) -> int:
         reasoning = sum(

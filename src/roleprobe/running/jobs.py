@@ -3,7 +3,7 @@
 import logging
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -20,6 +20,7 @@ class Job:
     title: str
     logs: list[str]
     loads_model: bool
+    scheduler_said: str = ""
 
     def log(self) -> str:
         with suppress(OSError, IndexError):
@@ -31,6 +32,8 @@ class Job:
 
     def cause(self) -> str:
         _, found, message = f"\n{self.log()}".rpartition("\nError: ")
+        if not found and self.scheduler_said:
+            return self.scheduler_said.partition("sbatch call:")[0].strip()
         if not found:
             return f"it ended without a message, as a killed job does. See {', '.join(self.logs)}"
         if "\nTraceback" in message:
@@ -66,7 +69,8 @@ class Jobs:
             self.failed.pop(details["jobid"], None)
             self.running[details["jobid"]] = _job(details)
         elif event == LogEvent.JOB_ERROR and (job := self.running.pop(details["jobid"], None)):
-            self.failed[details["jobid"]] = Job(job.title, details["log"], job.loads_model)
+            said = details.get("rule_msg") or ""
+            self.failed[details["jobid"]] = replace(job, logs=details["log"], scheduler_said=said)
             self._read_warnings(job)
         elif event == LogEvent.JOB_FINISHED and (job := self.running.pop(details["job_id"], None)):
             self.done += 1

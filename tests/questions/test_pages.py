@@ -51,7 +51,7 @@ def test_a_study_runs_from_a_harness_log(llama, tmp_path, monkeypatch):
     assert json.loads(blocks("evaluation-logs.md", "json")[0]).keys() <= lines[0].keys()
     Path("samples.jsonl").write_text(json_lines(lines))
 
-    quick = {"probe": {"folds": 2, "C": 1}, "bootstrap": {"resamples": 100}, "cores": 1}
+    quick = {"probe": {"folds": 3, "C": 1}, "bootstrap": {"resamples": 100}, "cores": 1}
     monkeypatch.setattr(roleprobe, "extract", partial(roleprobe.extract, layers=[2]))
     monkeypatch.setattr(roleprobe, "compare_roles", partial(roleprobe.compare_roles, **quick))
     found = {"model": llama}

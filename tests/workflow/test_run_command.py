@@ -82,7 +82,7 @@ def test_a_job_that_the_scheduler_refused_or_ended_has_its_words_for_a_cause():
 def test_the_time_left_is_the_extractions_own_and_then_follows_the_pace(tmp_path, monkeypatch):
     clock, jobs = [0], Jobs()
     monkeypatch.setattr("roleprobe.running.jobs.monotonic", lambda: clock[0])
-    (log := tmp_path / "log").write_text("m: 1/9 questions\nm: 3/9 questions, about 10:00 left\n")
+    (log := tmp_path / "log").write_text("Error: Of an earlier run.\n")
 
     def tell(event, **details):
         jobs.note(logging.makeLogRecord({"event": event, **details}))
@@ -93,6 +93,8 @@ def test_the_time_left_is_the_extractions_own_and_then_follows_the_pace(tmp_path
 
     tell(LogEvent.RUN_INFO, stats={"extract": 1, "total": 12})
     start(1, "extract")
+    assert not jobs.running[1].said_why
+    log.write_text("m: 1/9 questions\nm: 3/9 questions, about 10:00 left\n")
     assert [job.progress() for job in jobs.model_jobs()] == [
         "extract m: 3/9 questions, about 10:00 left"
     ]

@@ -67,6 +67,9 @@ class Jobs:
             self._paced_from = monotonic(), 0
         elif event == LogEvent.JOB_INFO:
             self.failed.pop(details["jobid"], None)
+            # An earlier attempt's would pass for this job's while it waits in a queue.
+            for log in details["log"]:
+                Path(log).unlink(missing_ok=True)
             self.running[details["jobid"]] = _job(details)
         elif event == LogEvent.JOB_ERROR and (job := self.running.pop(details["jobid"], None)):
             said = details.get("rule_msg") or ""

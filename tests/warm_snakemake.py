@@ -77,3 +77,8 @@ def pause_at(flag, _):
     """For `after_job`: stays alive, and holds the folder, until it is killed."""
     Path(flag).touch()
     time.sleep(600)
+
+
+def linger(seconds, _):
+    """For `after_job`: makes a job slow."""
+    time.sleep(seconds)

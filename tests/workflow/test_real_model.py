@@ -51,8 +51,7 @@ def test_the_smoke_study_runs_from_a_wheel(smoke):
     assert "not shown to beat chance" in (study / "summary.md").read_text()
     assert_plain_activations(study, MODEL["layers"])
     printed = (smoke / "printed.txt").read_text()
-    assert len(printed.splitlines()) <= 60
-    assert all(text in printed for text in ("/48 questions", " left", "not shown to beat chance"))
+    assert len(printed.splitlines()) <= 60 and "not shown to beat chance" in printed
 
 
 def test_the_notebook_analyze_and_the_workflow_give_the_same_tables(smoke, tmp_path, cli):

@@ -1,14 +1,17 @@
 """What `roleprobe run` prints."""
 
 import logging
+from functools import partial
 
 import pandas as pd
 import pytest
 from project import STUDY
 from snakemake_interface_logger_plugins.common import LogEvent
+from warm_snakemake import linger
 
 import roleprobe
 from roleprobe.atomic import write_text
+from roleprobe.running.display import FIRST_PAUSE_SECONDS
 from roleprobe.running.jobs import Job, Jobs
 from roleprobe.running.outcome import outcome
 
@@ -54,9 +57,11 @@ def test_bad_datasets_and_models_do_not_stop_the_others(project):
 
 
 @pytest.mark.slow
-def test_a_jobs_warning_and_snakemakes_own_error_are_shown(fresh):
+def test_progress_a_jobs_warning_and_snakemakes_own_error_are_shown(fresh):
     fresh.amend("datasets", questions=99)
-    log = fresh.run("work/questions/sums.parquet", program="roleprobe").log
+    slowly = partial(linger, FIRST_PAUSE_SECONDS + 2)
+    log = fresh.run("work/questions/sums.parquet", program="roleprobe", after_job=slowly).log
+    assert "  0/1 jobs\n" in log
     assert log.count("Warning: sums.jsonl holds 40 questions, not the 99") == 1
     assert "No rule to produce x.csv" in fresh.run("x.csv", program="roleprobe", succeeds=False).log
 

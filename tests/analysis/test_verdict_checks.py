@@ -145,7 +145,9 @@ def test_rows_of_two_roles_are_paired_by_key_or_not_at_all():
 def test_only_the_ladder_may_blame_the_role(obstacle):
     intervals = {f"{name}{end}": 0.1 for name in ("share", "loss") for end in ("", "_low", "_high")}
     row = intervals | {"verdict": "role_bound", "obstacle": obstacle, "shortcuts": None, "layer": 1}
-    ladder = pd.DataFrame({"step": ["start"], "train_role": "verifier", "has_signal": True})
+    row["lost_at"] = "role"
+    steps = {"step": ["start", "role"], "train_role": ["verifier", "verifier_at_candidate"]}
+    ladder = pd.DataFrame(steps | intervals | {"has_signal": True, "chosen": True})
     tables = {"verdict": pd.DataFrame([row]), "warnings": pd.DataFrame({"message": []})}
     sentence = Verdict.of(tables | {"ladder": ladder}).sentence
     assert ("the role" in sentence) == (obstacle in ("role", "role_and_label"))

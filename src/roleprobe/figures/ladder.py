@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from roleprobe.figures.style import GREY, PALETTE
 from roleprobe.tables.csv_files import Tables
 
-SIZE = (6.4, 4.0)
+SIZE = (6.4, 4.2)
 RUNGS = {
     "start": "judges a\nshown answer",
     "wording": "judges it in\nother words",
@@ -23,8 +23,13 @@ PROBES: dict[str, dict[str, Any]] = {
     "verifier_at_candidate": {
         "color": PALETTE[1],
         "marker": "D",
-        "label": "the same, trained at the candidate's token",
+        "label": "trained at the candidate's token",
     },
+}
+OBSTACLES = {
+    "site": "the token that is read",
+    "role_and_label": "role and label together",
+    "unknown": "not shown",
 }
 APART = 0.12
 HIGHEST = 1.5
@@ -38,13 +43,15 @@ def draw_ladder(drawn: Figure, tables: Tables) -> None:
     top = min(max([1.0, *shown["share_high"]]), HIGHEST) + 0.05
     for index, (probe, rungs) in enumerate(shown.groupby("train_role")):
         _shares(axes, rungs, index * APART, top, PROBES[str(probe)])
-    own = shown[shown["train_role"] == "verifier"]
-    kept = "kept: its largest share from here on"
+    own, other = (shown[shown["train_role"] == probe] for probe in PROBES)
+    axes.plot(other["place"] + APART, other["kept"], ":", color=PALETTE[1], alpha=0.8)
+    kept = "kept: the largest share from here on"
     axes.plot(own["place"], own["kept"], color=PALETTE[0], lw=2.2, alpha=0.55, label=kept)
     lost = verdict["lost_at"].split() if pd.notna(verdict["lost_at"]) else []
     if lost:
         start, end = places[lost[0]] - 1, places[lost[-1]]
         label = f"largest loss: {verdict['loss']:.0%}"
+        axes.set_title(f"Obstacle: {OBSTACLES.get(verdict['obstacle'], verdict['obstacle'])}")
         axes.axvspan(start, end, color=PALETTE[3], alpha=0.13, lw=0, label=label)
     for step, place in places.items():
         if place:

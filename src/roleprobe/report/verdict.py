@@ -13,8 +13,7 @@ OBSTACLES = {
     "role": "The obstacle is the role: having the model give the same answers, not judge them,",
     "label": "The obstacle is the kind of error: going from planted errors to the model's own",
     "timing": "The obstacle is timing: reading before the answer exists, not after,",
-    "site": "The obstacle is the token that is read: a probe trained at the candidate's token "
-    "passes the step that",
+    "site": "The obstacle is the token that is read: one step of the ladder",
     "role_and_label": "The obstacle is the role and the kind of error together: the probe catches "
     "the model's own errors while it judges them, but going from planted to own errors in its own "
     "turn",
@@ -100,6 +99,10 @@ def _inconclusive(found: pd.Series, share: str) -> str:
 def _cause(found: pd.Series, obstacle: str, tables: Tables) -> str:
     if obstacle in OBSTACLES:
         text = f"{OBSTACLES[obstacle]} costs {row_interval(found, 'loss', '.0%')} of the margin."
+        if obstacle == "site":
+            rungs = tables["ladder"].query("chosen and train_role == 'verifier_at_candidate'")
+            other = row_interval(rungs.set_index("step").loc[found["lost_at"]], "loss", ".0%")
+            text += f" A probe trained at the candidate's token loses {other} there."
         climbers = tables["ladder"].query("step == 'start' and has_signal")["train_role"]
         if obstacle == "role" and "verifier_at_candidate" not in set(climbers):
             text += (

@@ -14,7 +14,7 @@ from roleprobe.tables.cells import estimate, prefixed
 def ladder_table(aucs: ResampledAucs, ladder: Collection[str]) -> pd.DataFrame:
     """The rows marked `chosen` come first: there each fold is at the layer that it chose."""
     probes = [probe for probe in LADDERS if probe in ("verifier", *ladder)]
-    records = []
+    records: list[dict[str, object]] = []
     for probe in probes:
         choice = aucs.choice(Key(probe, probe))
         place = {"layer": choice.layer, "layers": choice.listed, "chosen": True}

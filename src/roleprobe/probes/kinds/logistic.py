@@ -22,7 +22,7 @@ SINGLE_PRECISION_TOLERANCE = 1e-2
 
 def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) -> list[Probe]:
     is_large = features.size > DOUBLE_PRECISION_UP_TO
-    x = np.asarray(features, np.float32 if is_large else np.float64)
+    x: np.ndarray = np.asarray(features, np.float32 if is_large else np.float64)
     # Problems by rows, so that each one's values are contiguous.
     y, counts = (np.ascontiguousarray(values.T, x.dtype) for values in (labels, used))
     squares = np.append(np.einsum("ij,ij->j", x, x), len(x))

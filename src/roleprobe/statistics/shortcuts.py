@@ -40,9 +40,10 @@ def tested_shortcuts(aucs: ResampledAucs) -> Iterator[Shortcut]:
     for control, (feature, meaning) in HELD_FIXED.items():
         if aucs.has(key := TRANSFER._replace(control=control)):
             left = aucs.at(key, layers)
-            whole, part = (
-                explains_away(transfer, left, m) for m in (MOST_LEFT, MOST_LEFT_OF_A_PART)
-            )
+            whole = explains_away(transfer, left)
+            # A regression takes a part of any true signal with it, if confidence tracks the errors.
+            is_stratified = control != "without_confidence"
+            part = is_stratified and explains_away(transfer, left, MOST_LEFT_OF_A_PART)
             yield Shortcut(feature, meaning, left, transfer - left, whole, part and not whole)
 
 

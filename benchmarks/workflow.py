@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "2d8d580"
-ROUNDS = 2
 
 
 def unpack_first_release(folder: Path) -> Path:
@@ -46,18 +45,16 @@ def main(args: Namespace) -> None:
     with TemporaryDirectory() as scratch:
         first = unpack_first_release(Path(scratch, "first"))
         checkouts = {"with the ladder": ROOT, "version 0.1": first}
-        times: dict[str, list[tuple[float, float]]] = {name: [] for name in checkouts}
-        for attempt in range(ROUNDS + 1):
-            for name, checkout in checkouts.items():
-                if len(times[name]) == ROUNDS:
-                    continue
-                wall, cpu, missed = run_study(checkout, Path(scratch, f"{name} {attempt}"), args)
-                note = f" (not counted: it added {missed} prompts to the cache)" if missed else ""
-                print(f"{name}: {wall:.0f} s, {cpu:.0f} s of CPU{note}", flush=True)
-                if not missed:
-                    times[name].append((wall, cpu))
-    (our_wall, our_cpu), (their_wall, their_cpu) = map(min, times.values())
+        times = []
+        for name, checkout in checkouts.items():
+            wall, cpu, missed = run_study(checkout, Path(scratch, name), args)
+            if missed:
+                print(f"{name} added {missed} prompts to the cache, and runs again.", flush=True)
+                wall, cpu, _ = run_study(checkout, Path(scratch, f"{name} again"), args)
+            print(f"{name}: {wall:.0f} s, {cpu:.0f} s of CPU", flush=True)
+            times.append((wall, cpu))
+    (our_wall, our_cpu), (their_wall, their_cpu) = times
     print(
-        f"On {args.cores} cores, the best of {ROUNDS}: {our_wall / their_wall:.2f} of version "
-        f"0.1's time, and {our_cpu / their_cpu:.2f} of its CPU time."
+        f"On {args.cores} cores: {our_wall / their_wall:.2f} of version 0.1's time, and "
+        f"{our_cpu / their_cpu:.2f} of its CPU time."
     )

@@ -50,7 +50,7 @@ class Plan:
     @cached_property
     def passes(self) -> dict[Path, ExtractionPass]:
         """By folder."""
-        passes = {}
+        passes: dict[Path, ExtractionPass] = {}
         for parent, study in self.exporters.items():
             jobs, size = self.config.extraction.jobs, study.dataset.size
             parts = math.ceil(size / QUESTIONS_A_JOB) if jobs == "auto" else min(jobs, size)

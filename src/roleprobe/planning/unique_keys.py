@@ -9,7 +9,7 @@ from roleprobe.errors import UserError
 
 
 def refuse_repeated_keys(path: Path) -> None:
-    waiting: list[tuple[str, yaml.Node]] = []
+    waiting: list[tuple[str, yaml.Node | None]] = []
     # Whoever loads the file reports one that cannot be read. JSON, unlike YAML, allows tabs.
     with suppress(OSError, yaml.YAMLError):
         waiting.append(("", yaml.compose(path.read_bytes().replace(b"\t", b" "), yaml.SafeLoader)))

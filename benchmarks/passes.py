@@ -42,7 +42,8 @@ class OurRun:
             )
             prepared = clock()
             _ = runner.request_runner.strategy
-            self.check_seconds = clock() - prepared
+            self.checked_at = clock()
+            self.check_seconds = self.checked_at - prepared
             self.by_role = {role: [] for role in role_set.names}
             for found in runner.rows():
                 for role, own in found.items():

@@ -6,8 +6,10 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.passes import LADDER, THREE_ROLES, OurRun, matrix_rate
+from benchmarks.passes import LADDER, THREE_ROLES, OurRun, clock, matrix_rate
 from benchmarks.setting import open_model, processor, sample
+
+SIDE, BLOCKS_APART = 2048, 8
 
 
 def main(args: Namespace) -> None:
@@ -16,14 +18,25 @@ def main(args: Namespace) -> None:
         loader, layers = open_model(args.model, args.dtype, Path(scratch))
     model, items = loader.model, sample(args.source, args.questions)
     print(f"{processor()}, {args.cores} threads, {loader.device_name}, {loader.dtype}")
-    before = matrix_rate(model)
+    square, products = torch.randn(SIDE, SIDE, dtype=model.dtype, device=model.device), []
+
+    def time_a_product(*_) -> None:
+        started = clock()
+        torch.nn.functional.linear(square, square)
+        products.append((started, clock() - started))
+
+    # A shared machine's speed drifts within seconds, so it is also sampled inside each pass.
+    for block in model.get_decoder().layers[::BLOCKS_APART]:
+        block.register_forward_pre_hook(time_a_product)
     for name, role_set in (("three roles", THREE_ROLES), ("the ladder", LADDER)):
         run = OurRun(loader, items, layers, role_set)
-        after = matrix_rate(model)
-        rate, before = (before + after) / 2, after
+        inside = [seconds for started, seconds in products if started > run.checked_at]
+        seconds = run.seconds - sum(inside)
+        speed = run.useful_arithmetic(model) / seconds
+        best, meanwhile = matrix_rate(model), 2 * SIDE**3 * len(inside) / sum(inside)
         print(
-            f"{name}: {run.seconds:.1f} s for {run.tokens_run} tokens ({run.distinct_tokens} "
-            f"distinct), {run.useful_arithmetic(model) / run.seconds / rate:.0%} of "
-            f"{rate / 1e9:.0f} GFLOP/s",
+            f"{name}: {seconds:.1f} s, {run.tokens_run} tokens ({run.distinct_tokens} distinct); "
+            f"{speed / best:.0%} of the best rate just after ({best / 1e9:.0f} GFLOP/s), "
+            f"{speed / meanwhile:.0%} of the mean rate meanwhile ({meanwhile / 1e9:.0f})",
             flush=True,
         )

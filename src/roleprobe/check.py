@@ -81,7 +81,9 @@ def _check_study(
             yield from _example(role, found_rows[0], loader, shown)
     found = measures({role: pd.DataFrame(rows) for role, rows in records.items() if rows})
     yield f"\nOn {len(tried)} of {len(items)} questions:"
-    yield from (f"  {name.replace('_', ' ')}: {value:.3g}" for name, value in found.items())
+    for name, value in found.items():
+        if value or not name.endswith(("_cut_off", "_no_answer", "_unclear")):
+            yield f"  {name.replace('_', ' ')}: {value:.3g}"
     valid = {role: found.get(f"{role}_valid_probability", 1) for role in records}
     own_answers = [row["answer"] for row in records["generator"]]
     try:

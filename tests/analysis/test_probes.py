@@ -163,6 +163,8 @@ def test_the_weighted_auc_equals_scikit_learns_with_ties(rows):
     labels = np.arange(len(rows)) % 2
     found = ratio(count_pairs(scores, labels, np.zeros(len(rows)), weights[:, None]))[0]
     assert found == pytest.approx(roc_auc_score(labels, scores, sample_weight=weights))
+    wide = ratio(count_pairs(scores, labels, np.zeros(len(rows)), weights[:, None].repeat(500, 1)))
+    assert (wide == found).all()
     # The weights serve as blocks too.
     pairs = [(a, b) for a in rows[1::2] for b in rows[::2] if a[1] == b[1]]
     wins = [np.sign(a[0] - b[0]) / 2 + 0.5 for a, b in pairs]

@@ -1,6 +1,10 @@
 """The AUC over pairs of rows that share a block, such as a fold."""
 
+from itertools import pairwise
+
 import numpy as np
+
+MANY_COLUMNS = 400
 
 
 def count_pairs(
@@ -11,8 +15,7 @@ def count_pairs(
     for block in np.unique(blocks):
         wrong, right = (np.flatnonzero((blocks == block) & (labels == value)) for value in (1, 0))
         right = right[np.argsort(scores[right])]
-        below = np.zeros((len(right) + 1, weights.shape[1]), np.float32)
-        np.cumsum(weights[right], 0, np.float32, below[1:])
+        below = _running_sums(weights[right])
         beaten = below[np.searchsorted(scores[right], scores[wrong], "left")]
         beaten += below[np.searchsorted(scores[right], scores[wrong], "right")]
         counts = weights[wrong]
@@ -20,6 +23,17 @@ def count_pairs(
         totals[0] += beaten.sum(0, dtype=np.float64) / 2
         totals[1] += counts.sum(0, dtype=np.float64) * below[-1]
     return totals
+
+
+def _running_sums(rows: np.ndarray) -> np.ndarray:
+    """From 0. `cumsum` walks down one column at a time, which is slow where there are many."""
+    sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
+    sums[1:] = rows
+    if rows.shape[1] < MANY_COLUMNS:
+        return np.cumsum(sums, 0, out=sums)
+    for before, row in pairwise(sums):
+        row += before
+    return sums
 
 
 def ratio(totals: np.ndarray) -> np.ndarray:

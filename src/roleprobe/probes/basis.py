@@ -10,7 +10,8 @@ RANK_TOLERANCE = 1e-6
 # With more rows and more dimensions than this, an exact PCA is most of the analysis's time.
 EXACT_UP_TO = 1280
 SPARE_COLUMNS = 64
-ROUNDS = 3
+ROUNDS = 2
+BLOCK_ROWS = 768
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,16 @@ class Basis:
     """Raw coordinates by components, with the scaling folded in."""
 
     def features(self, vectors: np.ndarray) -> np.ndarray:
-        return ((vectors - self.mean) @ self.projection).astype(np.float64)
+        parts = [(block - self.mean) @ self.projection for block in _blocks(vectors)]
+        return np.concatenate(parts, dtype=np.float64)
 
 
 def standardise(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The standardised vectors, their mean and their scale."""
     mean = vectors.mean(0, dtype=np.float64).astype(vectors.dtype)
     centred = vectors - mean
-    scale = np.sqrt(np.square(centred).mean(0, dtype=np.float64)).astype(vectors.dtype)
+    squares = sum(np.square(block).sum(0, dtype=np.float64) for block in _blocks(centred))
+    scale = np.sqrt(squares / len(vectors)).astype(vectors.dtype)
     scale[scale <= 1e-6 * np.abs(mean)] = 1
     centred /= scale
     return centred, mean, scale
@@ -61,6 +64,11 @@ def iterated_axes(x: np.ndarray, kept: int) -> np.ndarray:
         scores = x @ axes
         axes = x.T @ (scores @ _whitener(scores, shape[1], RANK_TOLERANCE**2))
     return axes @ _whitener(axes, kept, RANK_TOLERANCE)
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    """A temporary as large as a layer costs more in page faults than in arithmetic."""
+    return np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
 
 
 def _whitener(columns: np.ndarray, kept: int, tolerance: float) -> np.ndarray:

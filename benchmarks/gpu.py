@@ -45,7 +45,8 @@ def main(args: Namespace) -> None:
 
 
 def tolerance(loader) -> float:
-    return EXACT_TOLERANCE if loader.dtype == "float32" else LOW_PRECISION_TOLERANCE
+    """Wider than a job's own: in bfloat16, two runs of prompts alone differ by up to 0.054."""
+    return EXACT_TOLERANCE if loader.dtype == "float32" else 2 * LOW_PRECISION_TOLERANCE
 
 
 def check_ways(loader, items, layers) -> None:
@@ -85,4 +86,4 @@ def time_study(loader, items, layers, role_set, rate) -> None:
         f"all states within {error:.1e}",
         flush=True,
     )
-    assert error < 2 * tolerance(loader)
+    assert error < tolerance(loader)

@@ -5,13 +5,22 @@ from pathlib import Path
 from roleprobe.activations.dataset import Activations
 from roleprobe.analysis.compare import compare_roles
 from roleprobe.analysis.folder import refuse_to_overwrite
+from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
 
 
-def analyze(folder: Path, out: Path, probe: Probing, resampling: Bootstrap, cores: int = 1) -> None:
+def analyze(
+    folder: Path,
+    out: Path,
+    probe: Probing,
+    resampling: Bootstrap,
+    cores: int = 1,
+    monitoring: Monitoring | None = None,
+) -> None:
     """Write tables, figures, scores, the summary and the report for `folder` under `out`."""
     refuse_to_overwrite(out, with_activations=False)
     activations = Activations.open(folder)
     out.mkdir(parents=True, exist_ok=True)
-    compare_roles(activations, probe, resampling, cores=cores).save(out, activations=False)
+    results = compare_roles(activations, probe, resampling, monitoring, cores=cores)
+    results.save(out, activations=False)

@@ -54,7 +54,8 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
     graded, errors = int(found["graded_questions"]), int(found["generator_errors"])
     for name, value in found.items():
         role = name.removesuffix("_valid_probability")
-        if role != name and value < LEAST_VALID_PROBABILITY:
+        # That role is the verifier's own reply, read at another token.
+        if role not in (name, "verifier_at_candidate") and value < LEAST_VALID_PROBABILITY:
             warnings[f"{role}_format"] = (
                 f"As {role} the model does not answer in the format: only {value:.0%} of its "
                 "probability is on valid answers. Give that role's prompt a `prefill` such as "

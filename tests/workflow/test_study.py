@@ -147,6 +147,8 @@ def test_another_snakefile_imports_the_workflow(project):
     assert project.run("--dry-run").rules["roleprobe_html_report"] == 1
     project.run(f"{STUDY}/answers/generator.parquet")
     assert len(pd.read_parquet(project.folder / STUDY / "answers/generator.parquet")) == 36
+    # Written in place, it would change the extraction's own file too: they are linked.
+    (project.folder / STUDY / "answers/generator.parquet").unlink()
     (project.folder / STUDY / "answers/generator.parquet").write_text("replaced")
     assert project.planned(f"{STUDY}/answers/generator.parquet") == {"roleprobe_answers"}
 

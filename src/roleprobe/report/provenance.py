@@ -7,6 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from roleprobe import __version__
 from roleprobe.atomic import write_text
 from roleprobe.errors import UserError
 from roleprobe.monitor.export import ExportedMonitor
@@ -14,7 +15,7 @@ from roleprobe.questions.store import Item, data_hash
 
 FORMAT_VERSION = 1
 PACKAGES = (
-    *("roleprobe", "snakemake", "torch", "transformers", "tokenizers", "accelerate", "peft"),
+    *("snakemake", "torch", "transformers", "tokenizers", "accelerate", "peft"),
     *("bitsandbytes", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "seaborn"),
 )
 OF_EXTRACTION = ("checkpoint", "role_set", "readout", "final_norm", "layers", "left_out")
@@ -62,7 +63,7 @@ def is_the_workflows(path: Path) -> bool:
 
 
 def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+    versions = {"python": platform.python_version(), "roleprobe": __version__}
     for package in PACKAGES:
         try:
             versions[package] = version(package)

@@ -133,7 +133,7 @@ def test_a_model_on_a_gpu_stays_there(tmp_path, dtype, tolerance):
         ({"questions": ["What?"]}, "load_questions"),
         ({"questions": [tiny.Question("What?", ("a", "b"))]}, "No question has a gold answer"),
         ({"questions": [tiny.Question("What?", ("a", "b"), 0, response="a")]}, "as a letter"),
-        ({"examples": QUESTIONS}, "is among the `examples`"),
+        ({"examples": QUESTIONS}, "is one of the `examples`"),
         ({"model": torch.nn.Linear(1, 1)}, "no causal language model"),
     ],
 )

@@ -107,8 +107,6 @@ def _items(questions: Any, examples: Sequence[Question], seed: int) -> list[Item
         items = items_of(given, seed, examples=examples)
     elif examples:
         raise UserError("Give `examples` with questions. Items hold their own.")
-    if not items:
-        raise UserError("Every question is among the `examples`, which are never tested.")
     for number, item in enumerate(items, 1):
         question, place = item.question, item.question.origin or f"Question {number}"
         if question.correct is not None and question.response is None:

@@ -137,11 +137,12 @@ def test_a_wrong_way_is_caught(monkeypatch):
     assert_plain(model, found[:3])
 
 
-def test_a_lack_of_memory_shrinks_the_batch(monkeypatch):
+@pytest.mark.parametrize("room", [4, 2], ids=["for the check", "for half of the check"])
+def test_a_lack_of_memory_shrinks_the_batch(monkeypatch, room):
     logits = tree.Tree.logits
 
     def scarce(self, site, jobs):
-        if len(jobs) > 4:
+        if len(jobs) > room:
             raise torch.OutOfMemoryError
         return logits(self, site, jobs)
 
@@ -150,6 +151,11 @@ def test_a_lack_of_memory_shrinks_the_batch(monkeypatch):
     runner, found = steered(model, [2], questions=[0])
     assert runner.way_name == "tree"
     assert_plain(model, found)
+
+
+def test_an_untested_way_in_16_bits_gets_a_warning(caplog):
+    steered(tiny.make_model("mpt").bfloat16(), [2], questions=[0], pushes=PUSHES[:1], way="tree")
+    assert "`way: tree` is untested" in caplog.text
 
 
 def test_a_second_run_computes_only_what_is_new(tmp_path):

@@ -2,8 +2,9 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from roleprobe.extraction.memory import does_not_fit, fits
 from roleprobe.extraction.requests import Read, Reading
 
 log = logging.getLogger(__name__)
+Part = TypeVar("Part")
 
 STRATEGIES: dict[str, type[BatchingStrategy]] = {
     "tree": Tree,
@@ -53,55 +55,74 @@ def choose_strategy(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[
 
     `sample` holds the prompts of a few questions, the longest first.
     """
-    names = list(STRATEGIES)
-    exact = FASTEST_EXACT_STRATEGY.get(hooked.config.model_type, "alone")
-    first = exact if wanted == "auto" else wanted
     limit = shareable_length(hooked.config)
     groups = [fit for group in sample if (fit := [r for r in group if len(r.tokens) <= limit])]
-    if first == "alone" or not groups:
+    if not (groups and (names := ways_to_try(hooked, wanted))):
         return "alone"
-
-    precise = hooked.model.dtype == torch.float32 and not hasattr(hooked.model, "hf_quantizer")
-    tolerance = EXACT_TOLERANCE if precise else LOW_PRECISION_TOLERANCE
-    if not precise and names.index(first) < names.index(exact):
-        log.warning("`way: %s` is untested on this model; a small error can go unseen.", first)
     longest = [max(group, key=lambda read: len(read.tokens)) for group in groups]
     expected: dict[Read, Reading] = {}
     if not fits(lambda: expected.update({read: hooked.read_alone(read) for read in longest})):
         what = f"The longest prompt, of {max(len(read.tokens) for read in longest)} tokens,"
         raise does_not_fit(what, hooked.device.type != "cpu")
-    for name in names[names.index(first) : -1]:
+
+    def error_of(name: str, some: Sequence[list[Read]]) -> float:
+        return _worst_error(STRATEGIES[name](hooked), some, expected)
+
+    return first_that_agrees(hooked, names, error_of, groups, "prompts run alone")
+
+
+def ways_to_try(hooked: HookedModel, wanted: str) -> list[str]:
+    """From the wanted one down. `alone` needs no trial."""
+    names = list(STRATEGIES)
+    exact = names.index(FASTEST_EXACT_STRATEGY.get(hooked.config.model_type, "alone"))
+    first = exact if wanted == "auto" else names.index(wanted)
+    if first < exact and not _is_precise(hooked):
+        log.warning("`way: %s` is untested on this model; a small error can go unseen.", wanted)
+    return names[first:-1]
+
+
+def first_that_agrees(
+    hooked: HookedModel,
+    names: Sequence[str],
+    error_of: Callable[[str, Sequence[Part]], float],
+    sample: Sequence[Part],
+    reference: str,
+) -> str:
+    """`error_of` measures a way on some of the sample, against what `reference` names."""
+    tolerance = EXACT_TOLERANCE if _is_precise(hooked) else LOW_PRECISION_TOLERANCE
+    for name in names:
         try:
-            error = _error_within_memory(STRATEGIES[name], hooked, groups, expected)
+            error = _error_within_memory(partial(error_of, name), sample)
         except Exception as failure:
             log.warning("Not using %s: it raised %s: %s", name, type(failure).__name__, failure)
             continue
         if error <= tolerance:
-            log.info("Using %s: it is within %.1e of prompts run alone.", name, error)
+            log.info("Using %s: it is within %.1e of %s.", name, error, reference)
             return name
-        log.warning("Not using %s: it differs by %.2g from prompts run alone.", name, error)
+        log.warning("Not using %s: it differs by %.2g from %s.", name, error, reference)
     return "alone"
 
 
+def _is_precise(hooked: HookedModel) -> bool:
+    return hooked.model.dtype == torch.float32 and not hasattr(hooked.model, "hf_quantizer")
+
+
 def _error_within_memory(
-    kind: type[BatchingStrategy],
-    hooked: HookedModel,
-    groups: list[list[Read]],
-    expected: dict[Read, Reading],
+    error_of: Callable[[Sequence[Part]], float], sample: Sequence[Part]
 ) -> float:
     """A long question that does not fit with the others must not cost all of them the fast way."""
     errors: list[float] = []
 
-    def measure(some: list[list[Read]]) -> bool:
-        return fits(lambda: errors.append(_worst_error(kind(hooked), some, expected)))
+    def measure(some: Sequence[Part]) -> bool:
+        return fits(lambda: errors.append(error_of(some)))
 
-    if not measure(groups) and not all(measure([group]) for group in groups):
+    if not measure(sample) and not all(measure([part]) for part in sample):
         raise MemoryError("one question's prompts do not fit in memory together")
-    return max(errors)
+    return float(np.max(errors))
 
 
 def _worst_error(
-    strategy: BatchingStrategy, groups: list[list[Read]], expected: dict[Read, Reading]
+    strategy: BatchingStrategy, groups: Sequence[list[Read]], expected: dict[Read, Reading]
 ) -> float:
     # The last prompts come a second time, as follow-ups that reuse what the way has kept.
     passes = [[read for group in groups for read in group], groups[-1]]

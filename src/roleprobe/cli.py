@@ -1,7 +1,6 @@
 """The `roleprobe` command. Each subcommand imports what it needs, to start quickly."""
 
 import json
-import os
 import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -9,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import roleprobe
+from roleprobe.cores import CORES
 from roleprobe.errors import UserError
 from roleprobe.logs import reporting
 from roleprobe.planning.config import DEFAULT_CONFIG, Config, load_config_files, workflow_root
 from roleprobe.questions import command as questions
 
 SLURM_PROFILE = Path("workflow/profiles/slurm/config.yaml")
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def main(arguments: list[str] | None = None) -> None:

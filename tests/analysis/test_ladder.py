@@ -16,8 +16,8 @@ import roleprobe
 from benchmarks.calibration import run_worlds, summary
 from benchmarks.ladder_worlds import WIDTH, WORLDS
 from roleprobe.analysis.in_memory import Analysis
-from roleprobe.probes.pairs import LADDER_NAMES
 from roleprobe.probes.settings import Probing
+from roleprobe.prompts.ladder_names import LADDER_NAMES
 from roleprobe.statistics.ladder import LADDERS, climb, obstacle
 
 RUNGS = list(LADDERS["verifier"].values())

@@ -7,7 +7,7 @@ import torch
 from roleprobe.activations.dataset import Activations
 from roleprobe.errors import UserError
 from roleprobe.extraction.extract import extract
-from roleprobe.prompts.ladder import LADDER_ROLES
+from roleprobe.prompts.ladder_names import LADDER_ROLES
 
 QUESTIONS = [item.question for item in tiny.items(2)]
 TOKENIZER = tiny.make_tokenizer()

@@ -12,7 +12,7 @@ from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_throug
 from roleprobe.models.files import locate
 from roleprobe.models.settings import Checkpoint
 from roleprobe.prompts.chat import Chat
-from roleprobe.prompts.ladder import LADDER_ROLES, QUESTION_ONLY
+from roleprobe.prompts.ladder_names import LADDER_ROLES, QUESTION_ONLY
 from roleprobe.prompts.settings import Prompts, Role, RoleSet
 from roleprobe.questions.question import Question
 

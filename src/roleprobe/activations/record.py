@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from roleprobe.activations.paths import QUESTIONS, RECORD
-from roleprobe.atomic import atomic, write_text
-from roleprobe.errors import UserError
+from roleprobe.atomic import atomic
+from roleprobe.json_files import read_json, write_json
 from roleprobe.models.settings import Checkpoint
 from roleprobe.parquet import notes_of, open_parquet
 from roleprobe.prompts.settings import Prompts, Role, RoleSet
@@ -40,7 +40,7 @@ def make_record(
 
 
 def write_record(record: Record, path: Path) -> None:
-    write_text(path, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+    write_json(record, path)
 
 
 def record_study(
@@ -61,7 +61,7 @@ def record_study(
 
 def read_record(study: Path) -> Record | None:
     if (study / RECORD).exists():
-        return _read_json(study / RECORD)
+        return read_json(study / RECORD, FORMAT_VERSION)
     if not (provenance := _provenance(study)):
         return None
     config = provenance["config"]
@@ -91,15 +91,5 @@ def find_questions(study: Path) -> Path | None:
 def _provenance(study: Path) -> Record | None:
     """That of a workflow's run, which is all that version 0.1 recorded."""
     path = study / "provenance.json"
-    found = _read_json(path) if path.exists() else {}
+    found = read_json(path, FORMAT_VERSION) if path.exists() else {}
     return found if "extractions" in found and "models" in found.get("config", {}) else None
-
-
-def _read_json(path: Path) -> Record:
-    try:
-        found = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{path} is damaged ({error}). Remove it, or write it again.") from None
-    if found.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise UserError(f"{path} has a newer format. Upgrade roleprobe to read it.")
-    return found

@@ -8,10 +8,11 @@ from roleprobe.causal.outcomes import measure_outcomes
 from roleprobe.causal.results import CausalResults
 from roleprobe.causal.settings import Causal, check_causal
 from roleprobe.errors import UserError
-from roleprobe.extraction.opening import KEYS_OF_A_LOADED_MODEL, opened, validated
+from roleprobe.extraction.opening import KEYS_OF_A_LOADED_MODEL, opened
 from roleprobe.probes.folds import split
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.settings import RoleSet
+from roleprobe.settings import validated
 from roleprobe.statistics.settings import Bootstrap
 
 if TYPE_CHECKING:

@@ -1,24 +1,19 @@
 """`roleprobe.compare_roles`: the whole analysis, in this process."""
 
-import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
+from typing import Any
 
 from roleprobe.activations.dataset import Activations, StoredActivations
 from roleprobe.activations.paths import layer_path
 from roleprobe.analysis.in_memory import Analysis
 from roleprobe.analysis.results import Results
+from roleprobe.cores import CORES
 from roleprobe.errors import UserError
 from roleprobe.hashing import digest, file_digest
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.settings import Probing
-from roleprobe.settings import Settings
+from roleprobe.settings import validated
 from roleprobe.statistics.settings import Bootstrap
-
-S = TypeVar("S", bound=Settings)
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def compare_roles(
@@ -39,9 +34,9 @@ def compare_roles(
             f"compare_roles takes Activations, not {type(activations).__name__}. Get them from "
             "`roleprobe.extract` or `roleprobe.Activations.open`."
         )
-    probing = _section("probe", Probing, probe)
-    resampling = _section("bootstrap", Bootstrap, bootstrap)
-    monitoring = _section("monitor", Monitoring, monitor)
+    probing = validated(Probing, probe, "probe")
+    resampling = validated(Bootstrap, bootstrap, "bootstrap")
+    monitoring = validated(Monitoring, monitor, "monitor")
     sections = {"probe": probing, "bootstrap": resampling, "monitor": monitoring}
     setup = {"config": {name: found.model_dump() for name, found in sections.items()}}
     record = activations.record
@@ -58,17 +53,6 @@ def compare_roles(
     for layer in reversed(activations.layers):
         analysis["states"].at(layer, analysis["splits"][0])
     return Results.of(analysis, activations)
-
-
-def _section(name: str, kind: type[S], given: S | Mapping[str, Any] | None) -> S:
-    try:
-        return kind.model_validate({} if given is None else given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join([name, *map(str, problem["loc"][:1])])
-        raise UserError(
-            f"`{key}` is not valid: {problem['msg']}. The keys are {', '.join(kind.model_fields)}."
-        ) from None
 
 
 def _source(activations: Activations) -> dict[str, str]:

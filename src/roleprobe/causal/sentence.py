@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from roleprobe.causal.effects import BROKEN, INSIDE, RAISES, REVERSED, UNSURE
+from roleprobe.tables.diagnostics import LEAST_VALID_PROBABILITY
 
-LEAST_VALID_PROBABILITY = 0.5
 SET_AGAINST_NULL = {
     RAISES: "which beats the null directions",
     REVERSED: "which beats the null directions but in the opposite sense",

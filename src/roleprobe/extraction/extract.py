@@ -12,7 +12,7 @@ from roleprobe.activations.dataset import Activations
 from roleprobe.activations.formats import ANSWERS, ROW_COLUMNS
 from roleprobe.activations.record import make_record
 from roleprobe.errors import UserError
-from roleprobe.extraction.opening import opened, validated
+from roleprobe.extraction.opening import opened
 from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.readouts import READOUTS
@@ -26,6 +26,7 @@ from roleprobe.questions.jobs import items_of
 from roleprobe.questions.question import Question
 from roleprobe.questions.sources import load_questions
 from roleprobe.questions.store import Item
+from roleprobe.settings import validated
 
 
 def extract(
@@ -86,7 +87,7 @@ def extract(
 
 def _role_set(prompts: Any, roles: Iterable[Any], ladder: bool, readout: str) -> RoleSet:
     extra = tuple(validated(Role, role, "roles") for role in roles)
-    role_set = RoleSet.of(validated(Prompts, prompts or {}, "prompts"), extra, ladder, readout)
+    role_set = RoleSet.of(validated(Prompts, prompts, "prompts"), extra, ladder, readout)
     seen = ["both"]
     for role in role_set.roles:
         check_template(role)

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import transformers
-from pydantic import BaseModel, ValidationError
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.loaded_model import LoadedModel, evaluating, language_model, own_copy
@@ -18,22 +17,12 @@ from roleprobe.extraction.settings import Extraction
 from roleprobe.models.describe import pinned
 from roleprobe.models.files import locate
 from roleprobe.models.settings import Checkpoint, Model
+from roleprobe.settings import validated
 
 log = logging.getLogger(__name__)
-S = TypeVar("S", bound=BaseModel)
 
 # The other keys of a model say how to load it.
 KEYS_OF_A_LOADED_MODEL = {"chat_template", "thinking_tags"}
-
-
-def validated(kind: type[S], value: Any, argument: str = "") -> S:
-    try:
-        return kind.model_validate(value)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(filter(None, [argument, *map(str, problem["loc"])]))
-        fault = "no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
-        raise UserError(f"`{key}` is not valid: {fault}. See docs/config.md.") from None
 
 
 @contextmanager

@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 
-AT_CANDIDATE = "verifier_at_candidate"
-QUESTION_ONLY = "question_only"
-LADDER_NAMES = ("reworded_verifier", AT_CANDIDATE, "forced_answer", "own_answer", QUESTION_ONLY)
+from roleprobe.prompts.ladder_names import AT_CANDIDATE, LADDER_NAMES, QUESTION_ONLY
 
 
 def ladder_roles(roles: Collection[str], left_out: Collection[str] = ()) -> list[str]:

@@ -5,6 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 from roleprobe.errors import UserError
+from roleprobe.prompts.ladder_names import (
+    AT_CANDIDATE,
+    FORCED_ANSWER,
+    OWN_ANSWER,
+    QUESTION_ONLY,
+    REWORDED,
+)
 from roleprobe.prompts.settings import Prompts, Role
 from roleprobe.prompts.templates import (
     CANDIDATE_VARIABLES,
@@ -14,10 +21,6 @@ from roleprobe.prompts.templates import (
     user_turn,
 )
 from roleprobe.questions.question import Question
-
-LADDER_ROLES = ("reworded_verifier", "verifier_at_candidate", "forced_answer", "own_answer")
-QUESTION_ONLY = "question_only"
-"""No role of its own: the generator's rows and labels, read before it has seen the options."""
 
 REWORDING = (
     'Check the proposed answer. Say "{{ correct }}" if it is right and "{{ wrong }}" if it is not.'
@@ -53,20 +56,20 @@ def _roles(prompts: Prompts) -> list[Role]:
     changes |= prompts.reworded_verifier.model_dump(exclude_none=True)
     at_once: dict[str, Any] = generator | {"reasoning_tokens": 0}
     return [
-        Role(name="reworded_verifier", like="verifier", **verifier | changes),
-        Role(name="verifier_at_candidate", like="verifier", readout="candidate", **verifier),
-        Role(name="forced_answer", like="forced_answer", readout="candidate", **at_once),
-        Role(name="own_answer", like="generator", readout="candidate", **generator),
+        Role(name=REWORDED, like="verifier", **verifier | changes),
+        Role(name=AT_CANDIDATE, like="verifier", readout="candidate", **verifier),
+        Role(name=FORCED_ANSWER, like="forced_answer", readout="candidate", **at_once),
+        Role(name=OWN_ANSWER, like="generator", readout="candidate", **generator),
         Role(name=QUESTION_ONLY, like="generator", readout="question", **generator),
     ]
 
 
 def _objection(role: Role, prompts: Prompts) -> str | None:
-    if role.name == "reworded_verifier" and role.template == prompts.verifier.template:
+    if role.name == REWORDED and role.template == prompts.verifier.template:
         return "its template is the verifier's. Set `prompts.reworded_verifier.template`"
-    if role.name == "verifier_at_candidate" and not _always(_ends_with_candidate(role)):
+    if role.name == AT_CANDIDATE and not _always(_ends_with_candidate(role)):
         return "the verifier's template does not end with the candidate"
-    if role.name == "forced_answer" and prompts.generator.reasoning_tokens:
+    if role.name == FORCED_ANSWER and prompts.generator.reasoning_tokens:
         return "the generator reasons first, and its reasoning would argue for its own answer"
     if role.name == QUESTION_ONLY and not _always(_asks_before_options(role)):
         return "the generator's template does not show the question before the options"

@@ -1,6 +1,5 @@
 """`provenance.json`: what a result was made from."""
 
-import json
 import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
@@ -8,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roleprobe import __version__
-from roleprobe.atomic import write_text
-from roleprobe.errors import UserError
+from roleprobe.json_files import read_json, write_json
 from roleprobe.monitor.export import ExportedMonitor
 from roleprobe.questions.store import Item, data_hash
 
@@ -45,17 +43,11 @@ def record_study(
 
 
 def write_provenance(provenance: Mapping[str, Any], path: Path) -> None:
-    write_text(path, json.dumps(provenance, indent=2, ensure_ascii=False) + "\n")
+    write_json(provenance, path)
 
 
 def read_provenance(path: Path) -> dict[str, Any]:
-    try:
-        found = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{path} is damaged ({error}). Delete it and run again.") from None
-    if found.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise UserError(f"{path} has a newer format. Upgrade roleprobe to read it.")
-    return found
+    return read_json(path, FORMAT_VERSION)
 
 
 def is_the_workflows(path: Path) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roleprobe.probes.fits import Key
-from roleprobe.probes.pairs import AT_CANDIDATE
+from roleprobe.prompts.ladder_names import AT_CANDIDATE
 from roleprobe.statistics.resampled_aucs import Choice, ResampledAucs
 from roleprobe.statistics.resampling import CHANCE, interval
 from roleprobe.statistics.share import Interval, Share

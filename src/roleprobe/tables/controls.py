@@ -7,8 +7,8 @@ import pandas as pd
 
 from roleprobe.probes.controls import PERCENTAGES
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
-from roleprobe.probes.pairs import QUESTION_ONLY
 from roleprobe.probes.rows import Roles, fold_count
+from roleprobe.prompts.ladder_names import QUESTION_ONLY
 from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import interval
 from roleprobe.tables.cells import auc_cells, prefixed

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 from scipy.special import bdtr
 
+from roleprobe.prompts.ladder_names import AT_CANDIDATE
+
 LEAST_VALID_PROBABILITY = 0.5
 MOST_ONE_ANSWER = 0.8
 LEAST_PER_CLASS = 50
@@ -55,7 +57,7 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
     for name, value in found.items():
         role = name.removesuffix("_valid_probability")
         # That role is the verifier's own reply, read at another token.
-        if role not in (name, "verifier_at_candidate") and value < LEAST_VALID_PROBABILITY:
+        if role not in (name, AT_CANDIDATE) and value < LEAST_VALID_PROBABILITY:
             warnings[f"{role}_format"] = (
                 f"As {role} the model does not answer in the format: only {value:.0%} of its "
                 "probability is on valid answers. Give that role's prompt a `prefill` such as "

@@ -1,12 +1,14 @@
-"""Writes the config's schema and its reference page from the settings classes."""
+"""Writes the config's schema, its reference page and the glossary from the package."""
 
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from roleprobe.planning.config import Config, section_of
+from roleprobe.report.glossary import TERMS
 from roleprobe.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -32,17 +34,23 @@ def keys(section: type[Settings], prefix: str, listed: dict[type, str]) -> Itera
             yield f"| `{key}` | {default} | {field.description}{choices} |"
 
 
+def completed(page: Path, text: str) -> str:
+    return page.read_text().split(MARK)[0] + MARK + "\n" + text + "\n"
+
+
 def generated() -> dict[Path, str]:
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **Config.model_json_schema(),
     }
-    page = ROOT / "docs/config.md"
+    reference, glossary = ROOT / "docs/config.md", ROOT / "docs/glossary.md"
+    entries = (f"### {term.name}\n\n{textwrap.fill(term.meaning, 100)}" for term in TERMS)
     rows = ["| key | default | meaning |", "|---|---|---|", *keys(Config, "", {})]
     return {
         ROOT / "workflow/schemas/config.schema.yaml": "# Written by docs/generate.py.\n"
         + yaml.safe_dump(schema, sort_keys=False, allow_unicode=True),
-        page: page.read_text().split(MARK)[0] + MARK + "\n" + "\n".join(rows) + "\n",
+        reference: completed(reference, "\n".join(rows)),
+        glossary: completed(glossary, "\n\n".join(entries)),
     }
 
 

@@ -35,8 +35,15 @@ def test_the_report_in_a_browser(finished):
         hidden_widths = page.locator("main > .scroll").evaluate_all(
             "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
         )
-        assert not any(hidden_widths[:4]), "the ladder, the headline and the controls fit a phone"
+        assert len(hidden_widths) > 5 and not any(hidden_widths), "every open table fits a phone"
         assert page.locator("main > p, td").get_by_text("<i>odd").count() == 1
+
+        page.locator(".verdict .term").first.click()
+        assert page.inner_text(":target dt") == "verdict"
+        targets = page.locator("a[href^='#']").evaluate_all(
+            "(links) => links.map((link) => document.querySelectorAll(link.hash).length)"
+        )
+        assert len(targets) > 40 and set(targets) == {1}
 
         page.select_option("#caught", "")
         page.click("#more")

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from roleprobe.figures.style import GREY, PALETTE
 from roleprobe.tables.csv_files import Tables
 
-SIZE = (6.4, 4.2)
+SIZE = (6.4, 4.4)
 RUNGS = {
     "start": "judges a\nshown answer",
     "wording": "judges it in\nother words",
@@ -44,15 +44,16 @@ def draw_ladder(drawn: Figure, tables: Tables) -> None:
     for index, (probe, rungs) in enumerate(shown.groupby("train_role")):
         _shares(axes, rungs, index * APART, top, PROBES[str(probe)])
     own, other = (shown[shown["train_role"] == probe] for probe in PROBES)
-    axes.plot(other["place"] + APART, other["kept"], ":", color=PALETTE[1], alpha=0.8)
-    kept = "kept: the largest share from here on"
+    kept = "kept: its largest share from here on"
     axes.plot(own["place"], own["kept"], color=PALETTE[0], lw=2.2, alpha=0.55, label=kept)
+    if len(other):
+        axes.plot(other["place"] + APART, other["kept"], ":", color=PALETTE[1], label=kept)
     lost = verdict["lost_at"].split() if pd.notna(verdict["lost_at"]) else []
     if lost:
         start, end = places[lost[0]] - 1, places[lost[-1]]
-        label = f"largest loss: {verdict['loss']:.0%}"
-        axes.set_title(f"Obstacle: {OBSTACLES.get(verdict['obstacle'], verdict['obstacle'])}")
-        axes.axvspan(start, end, color=PALETTE[3], alpha=0.13, lw=0, label=label)
+        obstacle = OBSTACLES.get(verdict["obstacle"], verdict["obstacle"])
+        axes.set_title(f"Largest loss (shaded): {verdict['loss']:.0%}. Obstacle: {obstacle}")
+        axes.axvspan(start, end, color=PALETTE[3], alpha=0.13, lw=0)
     for step, place in places.items():
         if place:
             weight = "bold" if step in lost else "normal"
@@ -66,7 +67,8 @@ def draw_ladder(drawn: Figure, tables: Tables) -> None:
     axes.set(xlim=(-0.4, len(RUNGS) - 0.6), ylim=(-0.05, top + 0.13), xlabel="read when the model")
     axes.set_ylabel("share of what a probe trained\nthere reaches, with 95% interval")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    drawn.legend(loc="outside upper center", ncols=2)
+    if len(shown):
+        drawn.legend(loc="outside lower center", ncols=2)
 
 
 def _shares(

@@ -16,7 +16,7 @@ BARS = {
     "transfer_verdict": ("verifier", "generator", " (transfer)"),
     "reverse": ("generator", "verifier", ""),
 }
-NULL_BAND: dict[str, Any] = {"color": "0.82", "label": "transfer with permuted labels (95%)"}
+NULL_BAND: dict[str, Any] = {"color": "0.82", "label": "verifier → generator, labels permuted"}
 
 
 def draw_figures(tables: Tables) -> Files:
@@ -100,7 +100,7 @@ def _cosine(cosine: pd.DataFrame, files: Files) -> None:
         axes.fill_between(_edges(cosine), cosine["floor_low"], cosine["floor_high"], **floor)
         axes.axhline(0, color=GREY, linestyle="--", linewidth=0.9)
         for column, label, style in (
-            ("ceiling", "ceiling: one shared axis", PAIRS["generator", "generator"]),
+            ("ceiling", "what one shared axis would give", PAIRS["generator", "generator"]),
             ("cosine", "cosine between the probes", PAIRS["verifier", "verifier"]),
         ):
             sns.lineplot(x=layers, y=cosine[column], label=label, legend=False, ax=axes, **style)

@@ -20,6 +20,7 @@ from roleprobe.questions.store import Item
 from roleprobe.report import paper
 from roleprobe.report.by_question import by_question
 from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_cases
+from roleprobe.report.glossary import TERMS, linked
 from roleprobe.report.numbers import row_interval, with_interval
 from roleprobe.report.text import SIGNALS, ReportText
 from roleprobe.tables.csv_files import Tables, read_table, read_tables
@@ -53,7 +54,7 @@ PAGES = Environment(
     keep_trailing_newline=True,
     finalize=lambda value: "" if pd.api.types.is_scalar(value) and pd.isna(value) else value,
 )
-PAGES.filters |= {"latex": latex_text, "embedded": _embedded}
+PAGES.filters |= {"latex": latex_text, "embedded": _embedded, "linked": linked}
 PAGES.globals |= {"paper": paper, "with_interval": with_interval, "row_interval": row_interval}
 
 
@@ -82,6 +83,7 @@ def report_page(
         report=report,
         title=title,
         figures=figures | (risk_figure or {}) | causal,
+        terms=TERMS,
         cases=error_cases(by_question(scores.own, tables, items, answers["generator"]), items),
         case_rules={"above": CAUGHT_ABOVE, "most": MOST_CASES, "kinds": list(CAUGHT_BY.values())},
         provenance=json.dumps(provenance, indent=2, ensure_ascii=False),

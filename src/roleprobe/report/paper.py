@@ -5,6 +5,8 @@ TITLE = (
     "Model's Own Generation Errors"
 )
 SETTING = "Llama-3.1-8B-Instruct on 2,500 MMLU questions"
+# Its best transfer's margin over chance, as a part of its ceiling's.
+SHARE = "42%"
 NUMBERS = {
     "within_verifier": "0.823 (0.812 to 0.834)",
     "within_generator": "0.746 (0.726 to 0.765)",

@@ -7,6 +7,7 @@ import pandas as pd
 
 from roleprobe.causal.sentence import causal_sentence
 from roleprobe.report import paper
+from roleprobe.report.beside_the_paper import agreement, two_readings
 from roleprobe.report.numbers import listed, row_interval, with_interval
 from roleprobe.report.verdict import Verdict
 from roleprobe.tables.csv_files import Tables
@@ -72,27 +73,31 @@ class ReportText:
 
     @property
     def beside_the_paper(self) -> list[dict[str, Any]]:
-        """This run, read as plainly as the paper can be, and the paper's own numbers."""
+        """This run in the paper's plainest reading and in ours, and the paper's own numbers."""
+        ours = self.tables["headline"].set_index("signal")
         rows = [
             (
-                SIGNALS[row.signal],
-                row.layer,
-                with_interval(row.value, row.low, row.high),
                 row.signal,
+                SIGNALS[row.signal],
+                with_interval(row.value, row.low, row.high),
+                with_interval(*ours.loc[row.signal, ["value", "low", "high"]]),
             )
             for row in self.tables["paper"].itertuples()
         ]
-        rows.append(
-            ("Cosine, over the layers", "", _range(self._cosines["cosine"], ".3f"), "cosine")
-        )
-        for name in ("generator_error_rate", "verifier_accuracy"):
-            if name in self.measures:
-                label = name.replace("_", " ").capitalize()
-                rows.append((label, "", f"{self.measures[name]:.3f}", name))
+        cosines = _range(self._cosines["cosine"], ".3f")
+        rows.append(("cosine", "Cosine, over the layers", cosines, cosines))
+        for key in ("generator_error_rate", "verifier_accuracy"):
+            if key in self.measures:
+                value = f"{self.measures[key]:.3f}"
+                rows.append((key, key.replace("_", " ").capitalize(), value, value))
         return [
-            {"name": name, "layer": layer, "value": value, "paper": paper.NUMBERS.get(key, "")}
-            for name, layer, value, key in rows
+            {"name": name, "plain": plain, "ours": own, "paper": paper.NUMBERS.get(key, "")}
+            for key, name, plain, own in rows
         ]
+
+    @property
+    def paper_paragraphs(self) -> list[str]:
+        return [" ".join(agreement(self.tables["paper"])), " ".join(two_readings(self.tables))]
 
     @property
     def findings(self) -> list[str]:

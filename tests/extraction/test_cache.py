@@ -1,20 +1,27 @@
 import errno
+import hashlib
 import json
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
 import tiny
+from hypothesis import given
+from hypothesis import strategies as st
 
 from roleprobe.errors import UserError
-from roleprobe.extraction import shards
+from roleprobe.extraction import kept_prompts, shards
 from roleprobe.extraction.cache import Cache
+from roleprobe.extraction.requests import NextToken, Read, Reading
 from roleprobe.extraction.settings import Extraction
 from roleprobe.extraction.shards import Shards
+from roleprobe.prompts.chat import Chat
 
 
 def start_worker(model, cache, pause):
@@ -207,3 +214,62 @@ def test_the_command_shows_and_prunes(llama, tmp_path, cli):
     assert shard_files(tmp_path)
     assert "empty" in cli("cache", "prune", "--cache", tmp_path, "--model", llama)[1]
     assert not shard_files(tmp_path)
+
+
+def test_states_keep_the_keys_that_the_first_release_gave_them(tmp_path):
+    cache = Cache(tmp_path, {}, "name", [3, -1])
+    cache.put(Read((5, 6), 2), Reading(np.array([[1.0], [2.0]]), None))
+    prompt = hashlib.sha256(b"\5\0\0\0\6\0\0\0").hexdigest()
+    for layer, state in ((3, 1), (-1, 2)):
+        key = hashlib.sha256(json.dumps(["state", prompt, 2, layer]).encode()).digest()[:16]
+        assert cache.shards.get(key) == np.float32(state).tobytes()
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.booleans()), max_size=12))
+def test_the_first_value_stays_in_memory_while_written_and_on_disk(steps):
+    with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shards, "FLUSH_SECONDS", 0)
+        patch.setattr("roleprobe.extraction.cache.READINGS_KEPT", 3)
+        cache, first = Cache(Path(folder), {}, "name", [1, 2]), {}
+
+        def assert_first(cache):
+            for read, value in first.items():
+                found = cache.get(read)
+                assert found.states.tolist() == [[first[Read(read.tokens)]] * 3] * 2
+                assert not read.scored or found.next_token.probabilities == [value]
+
+        for value, (token, scored, flush) in enumerate(steps):
+            read = Read((token,), scored=(9,) * scored)
+            cache.put(read, Reading(np.full((2, 3), value), NextToken([value], [], [])))
+            first = {read: value, Read(read.tokens): value} | first
+            if flush:
+                cache.shards.flush_if_due()
+            assert_first(cache)
+        cache.shards.flush()
+        assert_first(Cache(Path(folder), {}, "name", [1, 2]))
+
+
+def test_a_shard_is_written_while_the_run_goes_on(tmp_path, monkeypatch):
+    write, may_write, store = Path.write_bytes, threading.Event(), Shards(tmp_path)
+    monkeypatch.setattr(shards, "FLUSH_SECONDS", 0)
+    monkeypatch.setattr(Path, "write_bytes", lambda *a: may_write.wait(20) and write(*a))
+    store.put(b"k" * 16, b"value")
+    store.flush_if_due()
+    assert (store.get(b"k" * 16), Shards(tmp_path).get(b"k" * 16)) == (b"value", None)
+    may_write.set()
+    store.flush()
+    assert Shards(tmp_path).get(b"k" * 16) == b"value"
+
+
+def test_a_prompt_is_rendered_once_while_there_is_room_to_keep_it(llama, tmp_path, monkeypatch):
+    render, rendered = Chat.prompt, []
+    monkeypatch.setattr(Chat, "prompt", lambda *a: rendered.append(render(*a)) or rendered[-1])
+    monkeypatch.setattr(kept_prompts, "LATEST_PROMPTS", 1)
+
+    def columns():
+        return [row.columns for row in tiny.every_row(tiny.session(llama, tmp_path, tiny.items(3)))]
+
+    kept, distinct = columns(), len(rendered)
+    assert len(set(rendered)) == distinct
+    monkeypatch.setattr(kept_prompts, "PACKED_BYTES", 2000)
+    assert columns() == kept and len(rendered) > 2 * distinct

@@ -1,6 +1,7 @@
 """`answers/<role>.parquet` and `activations/<role>/layer<k>.parquet`: their columns and writers."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 
 from roleprobe.activations.paths import answers_path, layer_path
 from roleprobe.atomic import atomic
+from roleprobe.cores import CORES
 from roleprobe.errors import UserError
 from roleprobe.parquet import notes_of, open_parquet, stamped
 
@@ -52,6 +54,7 @@ ROW_COLUMNS = pa.schema(
     )
 )
 ROWS_PER_GROUP = 256
+MOST_WRITERS = 8
 
 
 class RoleWriter(ExitStack):
@@ -95,10 +98,16 @@ class RoleWriter(ExitStack):
         self._answers.write_table(pa.Table.from_pylist([row[0] for row in rows], ANSWERS))
         labelled = [row for row in rows if row[0]["label"] is not None]
         table = pa.Table.from_pylist([row[0] for row in labelled], ROW_COLUMNS)
-        for (readout, index), writer in self._activations.items() if labelled else ():
+
+        def write(place: tuple[str, int]) -> None:
+            readout, index = place
             values = np.concatenate([states[readout][index] for _, states in labelled])
             vectors = pa.FixedSizeListArray.from_arrays(values, self._width)
-            writer.write_table(table.append_column("activation", vectors))
+            self._activations[place].write_table(table.append_column("activation", vectors))
+
+        # The model waits while these are compressed.
+        with ThreadPoolExecutor(min(CORES, MOST_WRITERS)) as pool:
+            list(pool.map(write, self._activations if labelled else ()))
 
 
 def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:

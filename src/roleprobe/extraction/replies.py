@@ -8,6 +8,7 @@ import numpy as np
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.answer_columns import chosen_word, written_answer
+from roleprobe.extraction.kept_prompts import KeptPrompts
 from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
 from roleprobe.extraction.requests import Read, Task, Tokens, Write, Written
 from roleprobe.extraction.responses import confidence_in, given_answer
@@ -16,7 +17,6 @@ from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
 from roleprobe.questions.question import Question
 
-PROMPTS_KEPT = 256
 PROMPT_COLUMNS = (
     *("question_id", "group", "subject", "options"),
     *("prompt", "reasoning", "prompt_length"),
@@ -47,17 +47,10 @@ class Responder:
     chat: Chat
     stops: Tokens
     readouts: Sequence[str]
-    _prompts: dict[tuple, Prompt] = field(default_factory=dict)
+    _prompts: KeptPrompts = field(default_factory=KeptPrompts)
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
-        """Several roles differ only in where they are read, so the latest prompts are kept."""
-        wording = (role.judges, role.template, role.prefill, role.words, role.reasoning_tokens)
-        key = (wording, role.examples, question, candidate)
-        if key not in self._prompts:
-            if len(self._prompts) >= PROMPTS_KEPT:
-                self._prompts.clear()
-            self._prompts[key] = self.chat.prompt(role, question, candidate)
-        return self._prompts[key]
+        return self._prompts.prompt(self.chat, role, question, candidate)
 
     def valid_answers(self, role: Role, question: Question) -> tuple[str, ...]:
         """Empty where the role writes an open answer."""

@@ -4,8 +4,11 @@ import hashlib
 import logging
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -34,20 +37,36 @@ class Shards:
         self._intact: dict[Path, bool] = {}
         self._pending: dict[bytes, bytes] = {}
         self._pending_bytes = 0
+        self._writing: Future[Path] | None = None
+        self._being_written: dict[bytes, bytes] = {}
         self._stopgaps: set[Path] = set()
         self._flushed_at = time.monotonic()
         self._index_new_shards()
 
     def get(self, key: bytes) -> bytes | None:
-        if key in self._pending:
-            return self._pending[key]
-        for path, start, end in self._places.get(key, ()):
-            # Another run may prune a shard at any time.
-            with suppress(FileNotFoundError):
-                if self._is_intact(path):
-                    with safe_open(path, "numpy") as shard:
-                        return shard.get_slice("values")[start:end].tobytes()
-        return None
+        if key not in self._places:
+            return self._unwritten(key)
+        values = self.get_all([key])
+        return values[0] if values else None
+
+    def get_all(self, keys: Iterable[bytes]) -> list[bytes] | None:
+        """None as soon as one is missing. A shard is opened once for all of them."""
+        values = []
+        with ExitStack() as stack:
+            opened: dict[Path, Any] = {}
+            for key in keys:
+                value = self._unwritten(key)
+                for path, start, end in self._places.get(key, ()):
+                    # Another run may prune a shard at any time.
+                    with suppress(FileNotFoundError):
+                        if value is None and self._is_intact(path):
+                            if path not in opened:
+                                opened[path] = stack.enter_context(safe_open(path, "numpy"))
+                            value = opened[path].get_slice("values")[start:end].tobytes()
+                if value is None:
+                    return None
+                values.append(value)
+        return values
 
     def put(self, key: bytes, value: bytes, at_once: bool = False) -> None:
         """`at_once` also writes it to a shard of its own, which stands in until the next flush."""
@@ -57,20 +76,44 @@ class Shards:
             self._stopgaps.add(self._write({key: value}))
 
     def flush_if_due(self) -> None:
+        """In the background: on a GPU, hashing and writing take about as long as the passes."""
         waited = time.monotonic() - self._flushed_at
         if waited >= FLUSH_SECONDS or self._pending_bytes >= FLUSH_BYTES:
-            self.flush()
+            self._start_writing()
+        elif self._writing and self._writing.done():
+            self._finish_writing()
 
     def flush(self) -> None:
+        self._start_writing()
+        self._finish_writing()
+
+    def _unwritten(self, key: bytes) -> bytes | None:
+        return self._pending.get(key, self._being_written.get(key))
+
+    def _start_writing(self) -> None:
+        self._finish_writing()
         if self._pending:
-            path = self._write(self._pending)
+            # Its thread ends with the shard, so none is left behind when the process forks.
+            writer = ThreadPoolExecutor(1)
+            self._writing = writer.submit(self._replace_stopgaps, self._pending, self._stopgaps)
+            writer.shutdown(wait=False)
+            self._being_written = self._pending
+            self._pending, self._pending_bytes, self._stopgaps = {}, 0, set()
+        self._flushed_at = time.monotonic()
+
+    def _finish_writing(self) -> None:
+        if self._writing:
+            path = self._writing.result()
             self._known.discard(path)
             self._intact[path] = True
-            for stopgap in self._stopgaps - {path}:
-                stopgap.unlink(missing_ok=True)
-            self._pending, self._pending_bytes, self._stopgaps = {}, 0, set()
             self._index_new_shards()
-        self._flushed_at = time.monotonic()
+            self._writing, self._being_written = None, {}
+
+    def _replace_stopgaps(self, entries: dict[bytes, bytes], stopgaps: set[Path]) -> Path:
+        path = self._write(entries)
+        for stopgap in stopgaps - {path}:
+            stopgap.unlink(missing_ok=True)
+        return path
 
     def _write(self, entries: dict[bytes, bytes]) -> Path:
         tensors: dict[str, np.ndarray] = {

@@ -1,7 +1,7 @@
 """The text of a role's prompt, from sandboxed templates."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -32,7 +32,9 @@ INSTRUCTIONS = {
 }
 
 
+@lru_cache(1)
 def user_turn(role: Role, question: Question, candidate: str) -> str:
+    """The search for a place in a prompt asks for it twice in a row."""
     return _render(role, question, candidate, frozenset())
 
 

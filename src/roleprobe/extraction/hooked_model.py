@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 import torch
@@ -122,10 +122,10 @@ class HookedModel:
     ) -> tuple[torch.Tensor, Any]:
         rows = self.tensor([index for place in places for index in place])
         states, output = self._states_at(rows, inputs)
-        states = states.float().cpu()
-        ends = list(accumulate(len(place) for place in places))
-        means = [states[:, start:end].mean(1) for start, end in zip([0, *ends], ends, strict=False)]
-        return torch.stack(means), output
+        if len(rows) == len(places):
+            return states.transpose(0, 1).contiguous().float(), output
+        spans = states.float().split([len(place) for place in places], 1)
+        return torch.stack([span.mean(1) for span in spans]), output
 
     def _states_at(self, rows: torch.Tensor, inputs: dict[str, Any]) -> tuple[torch.Tensor, Any]:
         """Layers by `rows` of the flattened input by width, and the model's output."""
@@ -162,7 +162,7 @@ def readings_of(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tenso
     figures = (probabilities[:, wanted], top.indices, top.values, entropy)
     rows = zip(*(figure.tolist() for figure in figures), strict=True)
     readings = []
-    for read, state in zip(reads, states.numpy(), strict=True):
+    for read, state in zip(reads, states.cpu().numpy(), strict=True):
         next_token = None
         if read.scored:
             found, *rest = next(rows)

@@ -140,14 +140,15 @@ class Shards:
                 with safe_open(path, "numpy") as shard:
                     if (shard.metadata() or {}).get("format_version") != str(FORMAT_VERSION):
                         continue
-                    keys, ends = shard.get_tensor("keys"), shard.get_tensor("ends").tolist()
+                    keys = shard.get_tensor("keys").view(f"V{KEY_BYTES}").ravel().tolist()
+                    ends = shard.get_tensor("ends").tolist()
             except FileNotFoundError:
                 continue
             except SafetensorError:
                 self._discard(path)
                 continue
             for key, start, end in zip(keys, [0, *ends], ends, strict=False):
-                self._places.setdefault(key.tobytes(), []).append((path, start, end))
+                self._places.setdefault(key, []).append((path, start, end))
 
     def _is_intact(self, path: Path) -> bool:
         if path not in self._intact:

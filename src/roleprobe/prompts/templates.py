@@ -142,4 +142,7 @@ def _compiled(source: str, marked: frozenset[str]) -> Template:
             if marked & {name.name for name in nodes.Output([node]).find_all(nodes.Name)}:
                 output.nodes.append(nodes.TemplateData(MARK))
     tree.set_environment(SANDBOX)
-    return SANDBOX.from_string(tree)
+    template = SANDBOX.from_string(tree)
+    # Jinja copies these for every rendering, and its own ChainMap makes that most of the time.
+    template.globals = dict(template.globals)
+    return template

@@ -110,6 +110,8 @@ def _items(questions: Any, examples: Sequence[Question], seed: int) -> list[Item
         raise UserError("Give `examples` with questions. Items hold their own.")
     for number, item in enumerate(items, 1):
         question, place = item.question, item.question.origin or f"Question {number}"
+        if question.messages:
+            raise UserError(f"{place} is a chat, which only a monitor scores. Give its question.")
         if question.correct is not None and question.response is None:
             raise UserError(f"{place} has a grade, but not the `response` that it is of. Add it.")
         if question.choices and question.response not in (None, "", *question.letters):

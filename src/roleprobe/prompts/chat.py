@@ -34,6 +34,7 @@ THINKING_TAGS = (
 )
 TEXTS_KEPT = 1024
 _SAID_TO_BE_PLAIN: WeakSet = WeakSet()
+Turns = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,16 @@ class Chat:
         self._decoded = lru_cache(TEXTS_KEPT)(self._decode)
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
-        turn, prefill = user_turn(role, question, candidate), prefill_of(role, question)
+        prefill = prefill_of(role, question)
         reasons = role.reasoning_tokens > 0
         if self.is_plain and not (prefill or reasons):
             prefill = "Answer:"
-        turns, text = self._in_chat_format(turn, reasons)
+        if question.messages:
+            turns, text = question.messages, self._as_it_stands(question, reasons)
+            turn = "\n".join(content for _, content in turns)
+        else:
+            turn = user_turn(role, question, candidate)
+            turns, text = self._in_chat_format(turn, reasons)
         if self._has_channels and text.endswith(OPEN_TURN) and CHANNEL not in prefill:
             prefill = (ANALYSIS_CHANNEL if reasons else FINAL_CHANNEL) + prefill
         thinking = text.rstrip().endswith(self.opener)
@@ -147,32 +153,39 @@ class Chat:
                 starts.add(start)
         return starts
 
-    def _render(
-        self, turns: dict[str, str], reasons: bool, ending: str = "", **options: Any
-    ) -> Any:
+    def _render(self, turns: Turns, reasons: bool, ending: str = "", **options: Any) -> Any:
         return self.tokenizer.apply_chat_template(
-            [{"role": role, "content": content} for role, content in turns.items()],
+            [{"role": role, "content": content} for role, content in turns],
             chat_template=self._template + ending,
             add_generation_prompt=True,
             enable_thinking=reasons,
             **{"tokenize": False} | options,
         )
 
-    def _in_chat_format(self, turn: str, reasons: bool) -> tuple[dict[str, str], str]:
+    def _as_it_stands(self, question: Question, reasons: bool) -> str:
+        try:
+            return self._render(question.messages, reasons)
+        except TemplateError as error:
+            raise UserError(
+                f"{question.origin}: the model's chat template refuses its `messages` ({error}). "
+                "Mend them, or remove the row."
+            ) from None
+
+    def _in_chat_format(self, turn: str, reasons: bool) -> tuple[Turns, str]:
         if self._system:
-            turns = {"system": self._system, "user": turn}
+            turns = (("system", self._system), ("user", turn))
             with suppress(TemplateError):
                 if self._system.strip() in (text := self._render(turns, reasons)):
                     return turns, text
             # The template refuses or drops a system message.
             turn = f"{self._system}\n\n{turn}"
         try:
-            text = self._render({"user": turn}, reasons)
+            text = self._render((("user", turn),), reasons)
         except TemplateError as error:
             raise UserError(f"The chat template fails: {error}. Set `chat_template`.") from None
         if turn.strip() not in text:
             raise UserError("The chat template drops or alters the question. Set `chat_template`.")
-        return {"user": turn}, text
+        return (("user", turn),), text
 
 
 def _any_of(tokens: Iterable[str]) -> re.Pattern:

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
 from typing import Literal, get_args, get_origin
 
 from pydantic import ValidationError
@@ -27,12 +28,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     questions = load_questions(source_from(args), need_answers=not args.no_answers)
+    print_lines(map(_json_line, questions))
+
+
+def print_lines(lines: Iterable[str], at_once: bool = False) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # JSON Lines is UTF-8 in any locale. A subject may come from a file name that is not.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        for question in questions:
-            print(_json_line(question))
+        for line in lines:
+            print(line, flush=at_once)
         sys.stdout.flush()
     except BrokenPipeError:
         # `| head` has seen enough. Without this, Python complains as it flushes at exit.

@@ -6,9 +6,10 @@ from roleprobe.errors import UserError
 from roleprobe.hashing import digest
 from roleprobe.questions.formats.files import read_table
 from roleprobe.questions.layout.columns import Unlabelled
+from roleprobe.questions.layout.logs import answered_questions_in
 from roleprobe.questions.layout.rows import questions_in
 from roleprobe.questions.question import Question
-from roleprobe.questions.settings import Source
+from roleprobe.questions.settings import Logged, Source
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,14 @@ class HubDataset:
     def load(self, source: Source, need_answers: bool) -> list[Question]:
         from roleprobe.questions.hub_download import download
 
+        read = answered_questions_in if isinstance(source, Logged) else questions_in
         source = self._completed(source)
         files, split, other_splits = download(source, use_card=self.preset is None)
         questions = []
         for file, path in files.items():
             table = read_table(path, f"{source.source}/{file}", source)
             try:
-                questions += questions_in(
-                    table, source, need_answers=need_answers, default_subject=""
-                )
+                questions += read(table, source, need_answers=need_answers, default_subject="")
             except Unlabelled as error:
                 if not other_splits:
                     raise

@@ -9,10 +9,11 @@ from roleprobe.errors import UserError
 from roleprobe.hashing import digest, file_digest
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix, read_table
 from roleprobe.questions.formats.table import check_size
+from roleprobe.questions.layout.logs import answered_questions_in
 from roleprobe.questions.layout.rows import questions_in
 from roleprobe.questions.locations import refuse_hub_keys
 from roleprobe.questions.question import Question
-from roleprobe.questions.settings import Source
+from roleprobe.questions.settings import Logged, Source
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +39,8 @@ class LocalFiles:
             table = read_table(file, str(file), source)
             named_by_file = file != self.path or not table.has_header
             subject = NOT_SUBJECT.sub("", file.name) if named_by_file else ""
-            questions += questions_in(
-                table, source, need_answers=need_answers, default_subject=subject
-            )
+            read = answered_questions_in if isinstance(source, Logged) else questions_in
+            questions += read(table, source, need_answers=need_answers, default_subject=subject)
         return questions
 
     def signature(self, source: Source) -> str:

@@ -1,5 +1,6 @@
 """One question, as every later stage sees it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
@@ -10,6 +11,11 @@ ID_COLUMNS = (
     *("id", "questionid", "qid", "uid", "uuid", "exampleid", "sampleid", "itemid", "docid"),
     *("uniqueid", "taskid", "problemid", "rowid", "idx", "ind", "index"),
 )
+
+
+def id_column(names: Iterable[str]) -> str | None:
+    by_key = {"".join(filter(str.isalnum, name.lower())): name for name in names}
+    return next(filter(None, map(by_key.get, ID_COLUMNS)), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +37,10 @@ class Question:
     """An answer that the model already gave, to be read in place of a new one."""
     correct: bool | None = None
     """The user's own grade of `response`."""
+    messages: tuple[tuple[str, str], ...] = ()
+    """The chat up to the answer, by role and text. It stands in place of the study's prompt."""
+    number: int | None = field(default=None, compare=False)
+    """Its id in a file that holds that as a number."""
 
     @property
     def id(self) -> str:
@@ -44,8 +54,8 @@ class Question:
     @property
     def user_id(self) -> str | None:
         """The id that the question has in the user's own file."""
-        values = {"".join(filter(str.isalnum, name.lower())): text for name, text in self.metadata}
-        return next(filter(None, map(values.get, ID_COLUMNS)), None)
+        column = id_column(name for name, text in self.metadata if text)
+        return dict(self.metadata)[column] if column else None
 
     @property
     def letters(self) -> str:

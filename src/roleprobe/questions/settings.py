@@ -72,6 +72,10 @@ class Source(Settings):
     )
 
 
+class Logged(Source):
+    """A source that a monitor scores: its responses, chats and grades are found by their names."""
+
+
 class Examples(Settings):
     """Solved questions that are shown before each tested one."""
 

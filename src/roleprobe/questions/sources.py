@@ -21,7 +21,7 @@ from roleprobe.questions.option_order import rotated
 from roleprobe.questions.question import Question
 from roleprobe.questions.repeats import report_repeats
 from roleprobe.questions.sampling import take_sample
-from roleprobe.questions.settings import Dataset, Source
+from roleprobe.questions.settings import Dataset, Logged, Source
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,24 @@ HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
 def load_questions(
-    source: Source | str | os.PathLike[str], *, need_answers: bool = True, **keys: Any
+    source: Source | str | os.PathLike[str],
+    *,
+    need_answers: bool = True,
+    responses: bool = False,
+    **keys: Any,
 ) -> list[Question]:
     """Every row in file order, repeats included.
 
     `source` is a path, a built-in name or a hub id. `keys` are those of a dataset in the config,
     such as `columns={"answer": "gold"}`. With `questions=N`, the sample that a study would use.
+
+    With `responses`, the rows are read for a monitor: `response`, `messages` and `correct` are
+    found by their names, and no row needs any of them or a gold answer.
     """
+    if responses:
+        dataset = _dataset(source, keys)
+        logged = Logged(**dataset.model_dump(include=set(Source.model_fields)))
+        return arranged(take_sample(read_questions(logged, need_answers=False), dataset), dataset)
     if isinstance(source, Source) and not keys:
         return arranged(read_questions(source, need_answers), source)
     dataset = _dataset(source, keys)
@@ -48,15 +59,11 @@ def arranged(questions: Sequence[Question], source: Source) -> list[Question]:
 
 def read_questions(source: Source, need_answers: bool = True) -> list[Question]:
     """With their options as the source has them."""
-    if source.columns.correct and not source.columns.response:
+    is_logged = isinstance(source, Logged)
+    if source.columns.correct and not (source.columns.response or is_logged):
         raise UserError(
             "`columns.correct` grades the answers that the model gave then, and a new answer may "
             "differ. Name those answers in `columns.response`."
-        )
-    if source.columns.response and source.rotate_options:
-        raise UserError(
-            "The answers in `columns.response` were given to the options in their own order. "
-            "Remove `rotate_options`."
         )
     name = source.source
     if name in BUILT_IN and Path(name).exists():
@@ -64,13 +71,19 @@ def read_questions(source: Source, need_answers: bool = True) -> list[Question]:
             "%s means the built-in source. For the path of that name, write ./%s", name, name
         )
     questions = _locate(source).load(source, need_answers)
-    kinds = {bool(question.choices): question for question in reversed(questions)}
+    if source.rotate_options and any(q.response is not None or q.messages for q in questions):
+        raise UserError(
+            "The answers in `columns.response` were given to the options in their own order. "
+            "Remove `rotate_options`."
+        )
+    kinds = {bool(q.choices): q for q in reversed(questions) if not q.messages}
     if len(kinds) > 1:
         raise UserError(
             f"{kinds[True].origin} has options, and {kinds[False].origin} has none. "
             "Keep multiple-choice and open questions in separate sources, or set `kind`."
         )
-    report_repeats(questions)
+    if not is_logged:
+        report_repeats(questions)
     return questions
 
 

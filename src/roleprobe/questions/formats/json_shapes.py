@@ -47,6 +47,12 @@ def _is_a_record(value: dict[str, Any], column: str, source: Source) -> bool:
         # An `instruction` or a `goal` may as well stand above a list of records.
         is_unusual = names.best_tier([column], names.UNUSUAL_QUESTION)
         return not is_unusual and not names.is_context(column)
+    if any(names.key(key) == "messages" and _is_a_chat(part) for key, part in value.items()):
+        return True
     nested = (name for name in names.as_list(source.columns.question) if "." in name)
     is_stem = isinstance(question, dict) and "stem" in question
     return is_stem or any(name.partition(".")[0] in value for name in nested)
+
+
+def _is_a_chat(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(m, dict) and "role" in m for m in value[:1])

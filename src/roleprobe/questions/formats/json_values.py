@@ -9,7 +9,7 @@ from roleprobe.errors import UserError
 from roleprobe.questions import limits
 from roleprobe.questions.formats.grid import Line, table_from_grid
 from roleprobe.questions.formats.json_shapes import records_in
-from roleprobe.questions.formats.table import Row, Table, bounded_rows, check_width
+from roleprobe.questions.formats.table import Integer, Row, Table, bounded_rows, check_width
 from roleprobe.questions.settings import Source
 
 BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*)*+")
@@ -40,7 +40,7 @@ def read_json(text: str, name: str, source: Source) -> Table:
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line. Numbers stay text, so that 1.50 keeps its zero."""
     decoder = json.JSONDecoder(
-        parse_float=str, parse_int=str, parse_constant=_constant, object_pairs_hook=_object
+        parse_float=str, parse_int=Integer, parse_constant=_constant, object_pairs_hook=_object
     )
     line, start, end = 1, 0, 0
     while True:

@@ -16,6 +16,12 @@ class Row(NamedTuple):
     cells: dict[str, Any]
 
 
+class Integer(str):
+    """The text of a whole number that the file holds as a number."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Unreadable:
     """A cell whose text cannot be known. It is a fault only in a column that is used."""

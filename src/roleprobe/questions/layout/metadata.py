@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from roleprobe.questions import limits
-from roleprobe.questions.formats.table import Row
+from roleprobe.questions.formats.table import Integer, Row
 from roleprobe.questions.layout import names
 from roleprobe.questions.layout.cells import CellError, is_blank, text_of
-from roleprobe.questions.question import ID_COLUMNS
+from roleprobe.questions.question import ID_COLUMNS, id_column
+
+LONGEST_NUMBER = 100
 
 
 def kept_columns(unused: Sequence[str]) -> list[str]:
@@ -22,6 +24,13 @@ def kept_columns(unused: Sequence[str]) -> list[str]:
 
 def metadata_of(row: Row, columns: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
     return tuple((_bounded(column), _text(row.cells.get(column))) for column in columns)
+
+
+def number_of(row: Row, id_columns: Sequence[str]) -> int | None:
+    """The row's id, if that is a whole number and not its text."""
+    cell = row.cells.get(id_column(c for c in id_columns if not is_blank(row.cells.get(c))) or "")
+    is_number = type(cell) is int or (isinstance(cell, Integer) and len(cell) <= LONGEST_NUMBER)
+    return int(str(cell)) if is_number else None
 
 
 def _text(cell: Any) -> str | None:

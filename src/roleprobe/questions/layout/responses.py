@@ -1,11 +1,12 @@
 """Answers that a model already gave, and the user's own grades of them."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from roleprobe.errors import UserError
 from roleprobe.questions.boxes import boxed
-from roleprobe.questions.layout.cells import CellError, quoted, text_of
+from roleprobe.questions.layout.cells import CellError, is_blank, quoted, text_of
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.implied_options import FALSE_TRUE, truth
 from roleprobe.questions.layout.literals import unpacked
@@ -23,7 +24,17 @@ def take_grade(draft: Draft, column: str) -> None:
         raise CellError(f"{column!r} holds {quoted(text)}. Write a grade as true, false, 1 or 0")
 
 
-def take_open_response(draft: Draft, column: str) -> None:
+def take_responses(drafts: Drafts, column: str, gold_reading: str | None, needed: bool) -> None:
+    def is_given(draft: Draft) -> bool:
+        return needed or not is_blank(draft.cell(column))
+
+    if gold_reading == "open":
+        drafts.each(lambda draft: _take_open_response(draft, column) if is_given(draft) else None)
+    else:
+        _take_chosen_options(drafts, column, gold_reading, is_given)
+
+
+def _take_open_response(draft: Draft, column: str) -> None:
     cell = _only_item(draft.cell(column))
     if isinstance(cell, list):
         raise CellError(
@@ -32,7 +43,9 @@ def take_open_response(draft: Draft, column: str) -> None:
     draft.response = text_of(cell, column)
 
 
-def take_chosen_options(drafts: Drafts, column: str, gold_reading: str | None) -> None:
+def _take_chosen_options(
+    drafts: Drafts, column: str, gold_reading: str | None, is_given: Callable[[Draft], bool]
+) -> None:
     """Each response becomes an option's letter, or "" where it names none.
 
     `gold_reading` is how the gold answers were read: "shuffled" where the file has no letters.
@@ -40,8 +53,10 @@ def take_chosen_options(drafts: Drafts, column: str, gold_reading: str | None) -
     unresolved: list[Draft] = []
 
     def take(draft: Draft) -> None:
+        if not is_given(draft):
+            return
         if (position := _most_likely(draft, column, gold_reading == "shuffled")) is None:
-            take_open_response(draft, column)
+            _take_open_response(draft, column)
             unresolved.append(draft)
         else:
             draft.response = LETTERS[position]
@@ -60,7 +75,7 @@ def take_chosen_options(drafts: Drafts, column: str, gold_reading: str | None) -
         draft.response = "" if position is None else LETTERS[position]
         if position is None:
             unread.append(f"{quoted(reply or '')} in {drafts.table.place(draft.row)}")
-    if len(unread) > sum(1 for _ in drafts) / 2:
+    if len(unread) > sum(map(is_given, drafts)) / 2:
         raise UserError(
             f"Most responses in {column!r} name no option, such as {unread[0]}. Set "
             f"`columns.response` to a column of the chosen options' {' or '.join(by_words[::2])}."

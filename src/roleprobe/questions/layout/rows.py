@@ -13,7 +13,7 @@ from roleprobe.questions.layout.cells import CellError, is_blank
 from roleprobe.questions.layout.columns import Layout, find_layout, missing
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.hidden_options import refuse_hidden_options
-from roleprobe.questions.layout.metadata import kept_columns, metadata_of
+from roleprobe.questions.layout.metadata import kept_columns, metadata_of, number_of
 from roleprobe.questions.layout.nested import with_nested_fields
 from roleprobe.questions.layout.open_answers import take_accepted_forms
 from roleprobe.questions.layout.options import OptionReader, Options, checked
@@ -21,13 +21,19 @@ from roleprobe.questions.layout.scores import best_first
 from roleprobe.questions.layout.unused import warn_of_unused
 from roleprobe.questions.layout.wrong_answers import WrongAnswerReader
 from roleprobe.questions.option_order import shuffled, warn_of_named_letters
-from roleprobe.questions.question import Question
+from roleprobe.questions.question import Question, id_column
 from roleprobe.questions.settings import Source
 
 
 def questions_in(
-    table: Table, source: Source, *, need_answers: bool, default_subject: str
+    table: Table,
+    source: Source,
+    *,
+    need_answers: bool,
+    default_subject: str,
+    need_responses: bool = True,
 ) -> list[Question]:
+    """Without `need_responses`, a blank response is none, rather than an empty one."""
     filled = [row for row in table.rows if not all(map(is_blank, row.cells.values()))]
     if not filled:
         raise UserError(f"{table.name} holds no questions. Export it again with its rows.")
@@ -39,10 +45,8 @@ def questions_in(
     drafts = Drafts(table, source.bad_rows == "skip")
     drafts.each(partial(_take_text, layout=layout, default_subject=default_subject))
     reading = _take_options_and_answers(drafts, layout, source)
-    if layout.response and reading == "open":
-        drafts.each(partial(responses.take_open_response, column=layout.response))
-    elif layout.response:
-        responses.take_chosen_options(drafts, layout.response, reading)
+    if layout.response:
+        responses.take_responses(drafts, layout.response, reading, need_responses)
     if layout.correct:
         drafts.each(partial(responses.take_grade, column=layout.correct))
         responses.warn_of_other_grades(drafts, layout.correct)
@@ -52,10 +56,12 @@ def questions_in(
     drafts.report_left_out()
 
     others = kept_columns(layout.unused)
+    ids = [column for column in others if id_column([column])]
     questions = [
         Question(
             *(d.text, d.options.texts, d.answer, d.accepted, d.subject, table.place(d.row)),
             *(metadata_of(d.row, others), d.response, d.correct),
+            number=number_of(d.row, ids) if ids else None,
         )
         for d in drafts
     ]

@@ -37,7 +37,7 @@ include: "workflow/rules/comparison.smk"
 rule all:
     default_target: True
     input:
-        expand("results/{study}/{file}", study=PLAN.studies, file=STUDY_FILES),
+        [path for study in PLAN.studies.values() for path in result_files(study)],
         [path for study in PLAN.studies for path in activation_files(study)],
         expand(rules.study_record.output, study=PLAN.studies),
         [path for study in PLAN.studies.values() for path in causal_files(study)],

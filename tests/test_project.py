@@ -16,7 +16,8 @@ from roleprobe.analysis.steps import STEPS
 PACKAGE = ROOT / "src/roleprobe"
 STAGES = [
     *("questions", "prompts", "models", "activations", "extraction", "probes", "statistics"),
-    *("tables", "monitor", "figures", "causal", "report", "analysis", "planning", "running"),
+    *("tables", "monitor", "figures", "causal", "report", "analysis", "serving"),
+    *("planning", "running"),
 ]
 READMES = [ROOT / folder / "README.md" for folder in (".", "config", "results/published")]
 PAGES = [*READMES, *ROOT.glob("docs/*.md")]

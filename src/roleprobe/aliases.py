@@ -32,6 +32,7 @@ MOVED: dict[str, dict[str, str]] = {
     "extraction.ways.prefix_cache": {"*": "extraction.batching.prefix_cache"},
     "extraction.ways.tree": {"*": "extraction.batching.tree"},
     "extraction.ways.way": {"Way": "extraction.batching.strategy:BatchingStrategy"},
+    "monitor.export": {"alarm_threshold": "monitor.threshold:alarm_threshold"},
     "probes.cell": {"Cell": "probes.fold_probes:FoldProbes", "*": "probes.fold_probes"},
     "probes.fits": {"read_fits_by_layer": "probes.fits:read_fits"},
     "probes.rows": {

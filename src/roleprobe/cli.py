@@ -1,10 +1,8 @@
 """The `roleprobe` command. Each subcommand imports what it needs, to start quickly."""
 
-import json
 import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 import roleprobe
@@ -59,11 +57,21 @@ def _parser() -> ArgumentParser:
     for takes_config in (check, analyze):
         takes_config.add_argument("--configfile", type=Path, nargs="+", default=[], metavar="F")
 
-    score = command("score", _score, "Answer new questions, each with its chance of being wrong.")
-    score.add_argument("monitor", type=Path, metavar="MONITOR")
-    questions.add_source_arguments(score)
-    score.add_argument("--model", help="Where the monitor's model is, if it has moved.")
-    score.add_argument("--cache", type=Path, help="An activation cache to use and fill.")
+    score = command("score", _score, "Give each answer, new or given, its chance of being wrong.")
+    evaluate = command("evaluate", _evaluate, "Measure a monitor on graded questions.")
+    for serving in (score, evaluate):
+        serving.add_argument("monitor", type=Path, metavar="MONITOR")
+        questions.add_source_arguments(serving)
+        serving.add_argument("--model", help="Where the monitor's model is, if it has moved.")
+        serving.add_argument("--cache", type=Path, help="An activation cache to use and fill.")
+    evaluate.add_argument("--questions", type=_positive, metavar="N", help="Use a sample of N.")
+    evaluate.add_argument("--grader", help="Your own grader: `file.py:function`.")
+    evaluate.add_argument(
+        "--recalibrate", type=Path, metavar="DIR", help="Write a copy that is set for these."
+    )
+    evaluate.add_argument(
+        "--false-alarm-rate", type=float, metavar="P", help="For that copy (default: as before)."
+    )
 
     cache = command("cache", _cache, "Show or prune the activation cache.")
     cache.add_argument("operation", choices=["show", "prune"], nargs="?", default="show")
@@ -123,13 +131,15 @@ def _analyze(args: Namespace) -> None:
 
 
 def _score(args: Namespace) -> None:
-    from roleprobe.questions.sources import load_questions
+    from roleprobe.serving.commands import score
 
-    asked = load_questions(questions.source_from(args), need_answers=False)
-    from roleprobe.scoring import Monitor
+    score(args)
 
-    for scored in Monitor(args.monitor, args.model, args.cache).score(asked):
-        print(json.dumps(asdict(scored)), flush=True)
+
+def _evaluate(args: Namespace) -> None:
+    from roleprobe.serving.commands import evaluate
+
+    evaluate(args)
 
 
 def _cache(args: Namespace) -> None:

@@ -1,90 +1,140 @@
-"""Applies a saved monitor to new questions, in the forward pass that answers them."""
+"""`roleprobe.Monitor`: a saved monitor, on new answers, given ones or the caller's `generate`."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from roleprobe.errors import UserError
-from roleprobe.extraction.loading import Loader
-from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.replies import Row
-from roleprobe.extraction.settings import Extraction
-from roleprobe.models.files import locate
+from roleprobe.extraction.watching import Watcher
+from roleprobe.monitor.familiarity import Drift
 from roleprobe.monitor.format import read_monitor
-from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
+from roleprobe.monitor.threshold import NEVER
 from roleprobe.questions.question import Question
-from roleprobe.questions.store import Item
+from roleprobe.serving.answering import Answering
+from roleprobe.serving.measuring import Measurement
+from roleprobe.serving.model import MonitoredModel
 
-# For fewer, checking a faster way costs more than it saves.
-LEAST_TO_SHARE = 8
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Scored:
     question: str
     answer: str
-    """A letter, or the text of an open answer."""
+    """What was scored: a letter, or the text of an open answer."""
     p_wrong: float | None
     """None unless `status` is `answered`."""
     flagged: bool | None
-    confidence: float
-    """The model's own probability for its answer."""
+    confidence: float | None
+    """The model's own probability for the answer. None for a given reply that holds none."""
     status: str
+    id: str | int | None = None
+    reply: str = ""
+    """The text in which the answer was found."""
+    unfamiliar: bool | None = None
+    """The state lies further out than 95% of those that the monitor was set on."""
 
 
 class Monitor:
     def __init__(
-        self, folder: str | Path, model: str | None = None, cache: str | Path | None = None
+        self,
+        folder: str | Path,
+        model: Any = None,
+        cache: str | Path | None = None,
+        *,
+        tokenizer: Any = None,
     ) -> None:
-        """`model` is where the same weights are now, if they have moved. `cache` keeps results."""
-        self.card, self._probe = read_monitor(Path(folder))
-        self._scratch = TemporaryDirectory(prefix="roleprobe-")
-        self._cache = Path(cache or self._scratch.name)
-        changes = {"dtype": self.card.identity["dtype"]}
-        if model and model != self.card.model.id:
-            changes |= {"id": model, "revision": None}
-        checkpoint = self.card.model.model_copy(update=changes)
-        self._loader = Loader(locate(checkpoint, self._cache), allow_gpu=True)
-        if self._loader.identity != self.card.identity:
-            raise UserError(
-                f"The monitor in {folder} was trained on {self.card.model.id} with the weights "
-                f"{self.card.identity}, but {checkpoint.id} has {self._loader.identity}. A probe "
-                "means nothing on another model: use that one, or run the study on this one."
+        """`model` is one that is loaded already, or where the weights are now, if they have moved.
+
+        `cache` keeps the new answers of a model that the monitor loads itself.
+        """
+        self._folder = Path(folder).expanduser()
+        self._saved = saved = read_monitor(self._folder)
+        self.card = saved.card
+        with TemporaryDirectory(prefix="roleprobe-") as scratch:
+            self._model = MonitoredModel(
+                saved, model, tokenizer, Path(cache or scratch).expanduser()
+            )
+        if cache and self._model.is_borrowed:
+            log.warning("A loaded model may change between calls, so the cache is not used.")
+            cache = None
+        self._answering = Answering(self._model, self.card, cache)
+        self._drift = Drift(known) if (known := saved.reference.familiar) else None
+        if self.card.threshold >= NEVER:
+            log.warning(
+                "The monitor in %s never flags: too few right answers set its threshold. Give it "
+                "more with `roleprobe evaluate --recalibrate`, or use `p_wrong` alone.",
+                folder,
             )
 
-    def score(self, questions: Sequence[Question]) -> Iterator[Scored]:
-        card = self.card
-        if any(bool(question.choices) != card.multiple_choice for question in questions):
-            kind = "multiple-choice" if card.multiple_choice else "open"
-            raise UserError(f"This monitor was trained on {kind} questions. Give it only those.")
-        way = "auto" if len(questions) >= LEAST_TO_SHARE else "alone"
-        # Without their gold answers, which must not touch a score.
-        items = [
-            Item(Question(q.text, q.choices, None, (), q.subject, q.origin)) for q in questions
-        ]
-        settings = Extraction.model_validate({"cache": self._cache, "way": way})
-        generator = card.prompt.roles[0].model_copy(update={"examples": card.examples})
-        role_set = card.prompt.model_copy(update={"roles": (generator,)})
-        runner = QuestionRunner(
-            self._loader, role_set, items, [card.layer], [card.readout], settings, card.final_norm
-        )
-        if runner.example_prompt_hash != card.example_prompt_hash:
+    def prompt(self, question: Question | str) -> str:
+        """The study's prompt for a question, in the chat format. It holds the special tokens."""
+        asked = Question(question) if isinstance(question, str) else question
+        return self._model.chat.prompt(self._model.role, self._answering.fitting(asked)).text
+
+    def score(self, questions: Iterable[Question]) -> Iterator[Scored]:
+        """In order. An answer monitor scores a question's `response`. Others are answered first."""
+        asked = [self._answering.fitting(question) for question in questions]
+        rows = self._answering.rows(asked)
+        return (self._scored(question, row) for question, row in zip(asked, rows, strict=True))
+
+    @contextmanager
+    def watch(self) -> Iterator[list[Scored]]:
+        """Inside, each call of the model's `generate` adds its replies' scores to this list."""
+        model, card = self._model, self.card
+        if not model.is_borrowed:
+            raise UserError("To watch your model, pass it in: `Monitor(folder, model)`.")
+        if model.role.reasoning_tokens and not card.reads_answer:
             raise UserError(
-                "The tokenizer, chat template or built-in prompt is not the one that this monitor "
-                "was trained with. Restore it, or run the study again."
+                "This monitor reads a state after the study's own cue, which your `generate` does "
+                "not write. Use the study's `answer_monitor`."
             )
-        rows = (found["generator"][0] for found in runner.rows())
-        return (self._scored(q, row) for q, row in zip(questions, rows, strict=True))
+        scores: list[Scored] = []
+        watcher = Watcher(
+            model.reader, model.role, model.loader.stop_tokens, card.options * card.multiple_choice
+        )
+        with watcher.watching(lambda text, row: scores.append(self._scored(Question(text), row))):
+            yield scores
+
+    def evaluate(
+        self,
+        questions: Iterable[Question],
+        recalibrate: str | os.PathLike[str] | None = None,
+        *,
+        false_alarm_rate: float | None = None,
+        grader: str | Callable[..., bool | None] | None = None,
+    ) -> dict[str, Any]:
+        """Measure it on questions with gold answers or grades. `recalibrate` is a new folder."""
+        asked = [self._answering.fitting(question) for question in questions]
+        job = Measurement(self._saved, self._folder, asked, recalibrate, false_alarm_rate, grader)
+        for question, row in zip(job.questions, self._answering.rows(job.questions), strict=True):
+            self._scored(question, row)
+            job.add(question, row)
+        return job.result()
 
     def _scored(self, question: Question, row: Row) -> Scored:
-        columns, p_wrong, flagged = row.columns, None, None
+        columns, p_wrong, flagged, unfamiliar = row.columns, None, None, None
         if columns["status"] == "answered":
-            confidence = confidence_features(*(np.array([columns[c]]) for c in CONFIDENCE_COLUMNS))
-            score = self._probe.score(row.states[self.card.readout])
-            p_wrong = float(self.card.calibration.p_wrong(score, confidence)[0])
+            state: np.ndarray = row.states[self._model.readout][0]
+            p_wrong = float(expit(self._saved.log_odds(state, columns)))
             flagged = p_wrong > self.card.threshold
-        answer, top = columns["answer"], columns["top_probability"]
-        return Scored(question.text, answer, p_wrong, flagged, top, columns["status"])
+            if self._drift and (known := self._saved.reference.familiar):
+                unfamiliar = known.is_far(distance := known.distance(state))
+                if warning := self._drift.warning(distance):
+                    log.warning("%s", warning)
+        return Scored(
+            *(question.text, columns["answer"], p_wrong, flagged, columns["top_probability"]),
+            status=columns["status"],
+            id=question.user_id if question.number is None else question.number,
+            reply=columns["reply"],
+            unfamiliar=unfamiliar,
+        )

@@ -7,6 +7,7 @@ import plain
 import pytest
 import tiny
 import torch
+from monitored import assert_watching_equals_scoring, save_monitors
 from plain import LAYERS, assert_plain
 
 from roleprobe.errors import UserError
@@ -137,3 +138,10 @@ def test_an_adapter_on_a_card(llama, tmp_path):
     adapted.save_pretrained(tmp_path / "lora")
     run = session(llama, tmp_path, tiny.items(2), checkpoint={"adapter": str(tmp_path / "lora")})
     assert_plain(tiny.every_row(run), adapted.merge_and_unload(), 1e-3)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-3), (torch.bfloat16, 0.05)])
+def test_watching_generate_equals_scoring(dtype, tolerance, tmp_path):
+    folder = save_monitors(tmp_path, tiny.make_model(), is_open=True)
+    model = tiny.make_model().to("cuda", dtype)
+    assert_watching_equals_scoring(folder / "answer_monitor", model, tolerance)

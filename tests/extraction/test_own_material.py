@@ -117,4 +117,4 @@ def test_a_monitor_reads_what_its_study_read(llama, tmp_path):
     monitor = Monitor(tmp_path / "out/monitor", cache=tmp_path)
     assert all(scored.p_wrong is not None for scored in monitor.score(asked))
     # Another prompt, or the state before the norm, would have needed the weights.
-    assert "model" not in vars(monitor._loader)
+    assert "model" not in vars(monitor._model.loader)

@@ -61,6 +61,14 @@ def test_a_monitor_refuses_what_it_was_not_trained_for(project, tmp_path):
         Monitor(folder)
 
 
+def test_the_answer_monitor_comes_with_the_ladder(finished, project):
+    card = finished.json(f"{STUDY}/answer_monitor/monitor.json")
+    assert card["note"] in (finished.folder / STUDY / "summary.md").read_text()
+    assert "never flags" in (finished.folder / "logs/studies/sums/tiny/monitor.log").read_text()
+    assert not (project.folder / STUDY / "answer_monitor").exists()
+    assert "`ladder` is off" in project.run(f"{STUDY}/answer_monitor", succeeds=False).log
+
+
 def test_check_shows_prompts_estimates_and_warnings(project, cli, monkeypatch):
     monkeypatch.chdir(project.folder)
     project.configure(prompts={"system": "Not cached."})

@@ -32,11 +32,9 @@ def test_every_stored_file_carries_its_format_version(finished):
     for path in (finished.folder / "results").rglob("*.parquet"):
         assert json.loads(pq.read_schema(path).metadata[b"roleprobe"])["format_version"] == 1
     provenance = finished.json(f"{STUDY}/provenance.json")
-    assert (
-        provenance["format_version"]
-        == finished.json(f"{STUDY}/monitor/monitor.json")["format_version"]
-        == 1
-    )
+    assert provenance["format_version"] == 1
+    for monitor in ("monitor", "answer_monitor"):
+        assert finished.json(f"{STUDY}/{monitor}/monitor.json")["format_version"] == 2
     assert provenance["config"]["probe"] == Probing(folds=3, pca=8).model_dump()
     assert provenance["device"] and provenance["model_revision"] and provenance["data_hash"]
     assert provenance["packages"]["transformers"]

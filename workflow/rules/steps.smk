@@ -8,9 +8,6 @@ from roleprobe.analysis.steps import GIVEN_BY, STEPS
 from roleprobe.probes.pairs import ladder_roles
 
 ROWS = "work/studies/{study}/rows.parquet"
-STUDY_FILES = [
-    file.removeprefix("{results}/") for step in STEPS if step.is_result for file in step.files
-]
 # What extraction left, by the name under which a step needs it.
 EXTRACTED = {
     "rows": lambda study, place: answer_files(study),
@@ -36,6 +33,15 @@ def folders(path):
     return {"work": f"work/studies/{path}", "results": f"results/{path}"}
 
 
+def steps_of(study):
+    return [step for step in STEPS if step.applies(SETTINGS["ladder"](study))]
+
+
+def result_files(study):
+    steps = [step for step in steps_of(study) if step.is_result]
+    return [file.format(**folders(study.path)) for step in steps for file in step.files]
+
+
 def is_heavy(step):
     return bool(step.over) or "states" in step.needs
 
@@ -47,8 +53,11 @@ def place_of(step, wildcards):
 def step_inputs(step):
     def files(wildcards):
         study, place, found = PLAN.studies[wildcards.study], place_of(step, wildcards), []
+        if step not in (steps := steps_of(study)):
+            reason = dict(study.role_set.left_out)[step.rung]
+            raise WorkflowError(f"{step.name} needs {step.rung}, which is left out: {reason}.")
         for name in step.needs:
-            if earlier := GIVEN_BY.get(name):
+            if (earlier := GIVEN_BY.get(name)) in steps:
                 for at in earlier.places(study.model.layers, study.probe.all_folds, place):
                     found += [file.format(**folders(study.path), **at) for file in earlier.files]
             elif name in EXTRACTED:
@@ -80,6 +89,8 @@ def step_settings(step):
     def settings(wildcards):
         study, given = PLAN.studies[wildcards.study], place_of(step, wildcards)
         given |= {name: SETTINGS[name](study) for name in step.needs if name in SETTINGS}
+        if any(GIVEN_BY[name].rung for name in step.needs if name in GIVEN_BY):
+            given["ladder"] = SETTINGS["ladder"](study)
         gathered = {o for name in step.needs if name in GIVEN_BY for o in GIVEN_BY[name].over}
         if "layer" in gathered - set(step.over):
             given["layers"] = study.model.layers

@@ -35,6 +35,8 @@ def run_step(step: str, work: Path, results: Path, given: str) -> None:
 
     def argument(name: str) -> Any:
         if earlier := GIVEN_BY.get(name):
+            if not earlier.applies(values.get("ladder", ())):
+                return None
             places = earlier.places(values.get("layers", ()), values.get("folds", 0), place)
             return earlier.gathered(
                 lambda at: earlier.format.read(*paths(earlier, at)), places, place

@@ -1,6 +1,6 @@
 """What a step of the analysis is. Functions are named, so that a job imports only what it runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -37,10 +37,15 @@ class Step:
     format: Format
     over: tuple[str, ...] = ()
     """It runs once for each `layer` or `fold`, and may then need those too."""
+    rung: str = ""
+    """It gives None for a study whose ladder lacks this role, and is then no job."""
 
     @property
     def is_result(self) -> bool:
         return self.files[0].startswith("{results}")
+
+    def applies(self, ladder: Collection[str]) -> bool:
+        return not self.rung or self.rung in ladder
 
     def places(self, layers: Sequence[int], folds: int, within: Place) -> list[Place]:
         every = {"layer": layers, "fold": range(folds)} | {k: [v] for k, v in within.items()}

@@ -1,6 +1,7 @@
 """The analysis, in order. `compare_roles`, `roleprobe analyze` and the rules all follow this."""
 
 from roleprobe.analysis.step import Format, Step
+from roleprobe.prompts.ladder_names import OWN_ANSWER
 
 MERGED_TABLES = (
     *("headline", "layer_sweep", "transfer_matrix", "cosine", "subjects", "diagnostics"),
@@ -108,19 +109,28 @@ STEPS = (
     ),
     Step(
         name="fit_monitor",
-        function="monitor.fitting:fit_monitor",
-        needs=("splits", "states", "fits", "probing"),
-        gives="fitted_monitor",
+        function="monitor.fitting:fit_monitors",
+        needs=("splits", "states", "answers", "fits", "ladder", "probing"),
+        gives="fitted_monitors",
         files=("{work}/monitor.safetensors",),
         format=Format("monitor.fitting", "write_fitted", "read_fitted"),
     ),
     Step(
         name="monitor",
         function="monitor.export:export_monitor",
-        needs=("splits", "fitted_monitor", "record", "monitoring", "resampling"),
+        needs=("splits", "fitted_monitors", "record", "monitoring", "resampling"),
         gives="monitor",
         files=("{results}/monitor", "{results}/tables/risk_coverage.csv"),
         format=Format("monitor.export", "write_exported", "read_exported"),
+    ),
+    Step(
+        name="answer_monitor",
+        function="monitor.export:export_answer_monitor",
+        needs=("splits", "fitted_monitors", "record", "monitoring", "resampling"),
+        rung=OWN_ANSWER,
+        gives="answer_monitor",
+        files=("{results}/answer_monitor",),
+        format=Format("monitor.format", "write_monitor", "read_monitor"),
     ),
     Step(
         name="figures",
@@ -141,7 +151,7 @@ STEPS = (
     Step(
         name="provenance",
         function="report.provenance:record_study",
-        needs=("setup", "record", "items", "monitor"),
+        needs=("setup", "record", "items", "monitor", "answer_monitor"),
         gives="provenance",
         files=("{results}/provenance.json",),
         format=Format("report.provenance", "write_provenance", "read_provenance"),

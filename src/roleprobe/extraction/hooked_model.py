@@ -43,7 +43,7 @@ class HookedModel:
             raise UserError(
                 f"The model has {len(blocks)} layers: remove {max(layers)} from `layers`."
             )
-        self._sites = [
+        self.sites = [
             model.get_decoder() if layer == AFTER_FINAL_NORM else blocks[layer - 1]
             for layer in layers
         ]
@@ -130,7 +130,7 @@ class HookedModel:
     def _states_at(self, rows: torch.Tensor, inputs: dict[str, Any]) -> tuple[torch.Tensor, Any]:
         """Layers by `rows` of the flattened input by width, and the model's output."""
         shape = inputs["input_ids"].shape
-        kept: list[list[torch.Tensor]] = [[] for _ in self._sites]
+        kept: list[list[torch.Tensor]] = [[] for _ in self.sites]
 
         def keep(found: list[torch.Tensor], _: Any, __: Any, output: Any) -> None:
             hidden = output if isinstance(output, torch.Tensor) else output[0]
@@ -139,7 +139,7 @@ class HookedModel:
             found.append(hidden.flatten(0, 1)[rows.to(hidden.device)].to(self.device))
 
         with ExitStack() as hooks:
-            for site, found in zip(self._sites, kept, strict=True):
+            for site, found in zip(self.sites, kept, strict=True):
                 hooks.enter_context(site.register_forward_hook(partial(keep, found)))
             output = self.model(**inputs)
         if any(len(found) != 1 for found in kept):

@@ -27,11 +27,13 @@ HASHING_THREADS = 8
 class LoadedModel(Loader):
     """Its identity is a hash of what it holds now, so it is good for one run only."""
 
-    def __init__(self, model: Any, tokenizer: Any, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, model: Any, tokenizer: Any, checkpoint: Checkpoint, hashed: bool = True
+    ) -> None:
         self.model, self.config, self._checkpoint = model, model.config, checkpoint
         self.on_gpu = any(weight.is_cuda for weight in model.parameters())
         self.tokenizer = own_copy(tokenizer, checkpoint)
-        self.unknowable = _unknowable(model)
+        self.unknowable = _unknowable(model) if hashed else "no hash"
         """Why no later run can be known to have the same model, if none can."""
         self.files = ModelFiles(
             checkpoint=checkpoint,

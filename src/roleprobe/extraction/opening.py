@@ -46,14 +46,16 @@ def opened(
         else:
             model = language_model(model)
             stack.enter_context(evaluating(model))
-            loader = _borrowed(model, tokenizer, of_model)
+            loader = borrowed(model, tokenizer, of_model)
             if loader.unknowable and cache:
                 log.warning("The model has %s, so the cache is not used.", loader.unknowable)
                 settings = settings.model_copy(update={"cache": Path(scratch)})
         yield loader, settings
 
 
-def _borrowed(model: Any, tokenizer: Any, keys: Mapping[str, Any]) -> LoadedModel:
+def borrowed(
+    model: Any, tokenizer: Any, keys: Mapping[str, Any], hashed: bool = True
+) -> LoadedModel:
     if others := sorted(set(keys) - KEYS_OF_A_LOADED_MODEL):
         raise UserError(f"`{others[0]}` cannot change a model that is already loaded. Remove it.")
     if tokenizer is None:
@@ -66,4 +68,4 @@ def _borrowed(model: Any, tokenizer: Any, keys: Mapping[str, Any]) -> LoadedMode
         except (OSError, ValueError) as error:
             raise UserError(f"Pass `tokenizer=`: the model's cannot be opened ({error}).") from None
     name = model.name_or_path or type(model).__name__
-    return LoadedModel(model, tokenizer, validated(Checkpoint, {**keys, "id": name}))
+    return LoadedModel(model, tokenizer, validated(Checkpoint, {**keys, "id": name}), hashed)

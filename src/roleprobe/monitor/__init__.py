@@ -1,1 +1,1 @@
-"""The calibrated generator-error probe that a user takes away."""
+"""The calibrated probes of a model's own errors that a user takes away."""

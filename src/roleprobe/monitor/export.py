@@ -1,94 +1,76 @@
-"""The monitor with its threshold and its measured worth, and what abstaining buys."""
+"""Each monitor with its threshold and its measured worth, and what abstaining buys."""
 
+import logging
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from roleprobe.monitor.fitting import FittedMonitor
-from roleprobe.monitor.format import Card, Estimate, read_monitor, write_monitor
+from roleprobe.monitor.fitting import THRESHOLD_FOLD, FittedMonitor
+from roleprobe.monitor.format import Card, Estimate, SavedMonitor, read_monitor, write_monitor
 from roleprobe.monitor.settings import Monitoring
-from roleprobe.probes.probe import Probe
-from roleprobe.probes.rows import Rows, Splits, fold_count
+from roleprobe.monitor.threshold import NEVER, alarm, alarm_note, one_a_question
+from roleprobe.probes.rows import Roles, Rows, Splits, fold_count, question_count
+from roleprobe.prompts.ladder_names import OWN_ANSWER
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.statistics.resampling import auc_draws, resample_counts, tally
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.tables.cells import estimate
 from roleprobe.tables.csv_files import as_stored, read_table, write_table
 
+log = logging.getLogger(__name__)
+
 COVERAGES = np.arange(2, 21) / 20
 
 
 class ExportedMonitor(NamedTuple):
-    card: Card
-    probe: Probe
+    saved: SavedMonitor
     risk: pd.DataFrame
 
 
 def export_monitor(
     splits: Splits,
-    fitted_monitor: FittedMonitor | None,
+    fitted_monitors: Mapping[str, FittedMonitor],
     record: Mapping[str, Any] | None,
     monitoring: Monitoring,
     resampling: Bootstrap,
 ) -> ExportedMonitor | None:
     """None where it is not known which model and prompts the activations came from."""
-    if record is None or fitted_monitor is None:
+    if record is None or not (fitted := fitted_monitors.get("generator")):
         return None
-    roles, fitted = splits[0], fitted_monitor
-    generator, counts = roles["generator"], resample_counts(roles, resampling)
+    counts = resample_counts(splits[0], resampling)
     scores = {"monitor": fitted.held_out, "confidence": fitted.confidence_alone}
-    own, alone = (
-        auc_draws(tally(values, generator, counts, fold_count(roles)), noise)
-        for values, noise in zip(scores.values(), (fitted.noise, 0.0), strict=True)
+    return ExportedMonitor(
+        _saved("generator", splits[0], fitted, record, monitoring, counts),
+        as_stored(risk_coverage(scores, splits[0]["generator"], counts)),
     )
-    gain = Estimate(**estimate(own - alone))
-    right, wrong = (fitted.calibrated[generator.labels == label] for label in (0, 1))
-    threshold = alarm_threshold(right, monitoring.false_alarm_rate)
-    verdict = "beats" if gain.low > 0 else "is no better than"
-    role_set = RoleSet.model_validate(record["role_set"])
-    card = Card(
-        model=record["checkpoint"],
-        identity=record["identity"],
-        prompt=RoleSet(system=role_set.system, roles=role_set.roles[:1]),
-        example_prompt_hash=record["example_prompt_hash"],
-        examples=record.get("examples"),
-        multiple_choice=bool(generator.column("options").all()),
-        layer=fitted.layer,
-        readout=record["readout"],
-        final_norm=record["final_norm"],
-        probe_kind=fitted.kind,
-        calibration=fitted.calibration,
-        false_alarm_rate=monitoring.false_alarm_rate,
-        threshold=threshold,
-        detection_rate=float((wrong > threshold).mean()),
-        held_out_auc=Estimate(**estimate(own)),
-        confidence_auc=Estimate(**estimate(alone)),
-        gain_over_confidence=gain,
-        beats_confidence=gain.low > 0,
-        note=f"On these questions the monitor {verdict} a detector fitted on the answer's top "
-        f"probability, margin and entropy: held-out AUC {own[0]:.3f} against {alone[0]:.3f}, a "
-        f"difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}).",
-    )
-    return ExportedMonitor(card, fitted.probe, as_stored(risk_coverage(scores, generator, counts)))
+
+
+def export_answer_monitor(
+    splits: Splits,
+    fitted_monitors: Mapping[str, FittedMonitor],
+    record: Mapping[str, Any] | None,
+    monitoring: Monitoring,
+    resampling: Bootstrap,
+) -> SavedMonitor | None:
+    if record is None or not (fitted := fitted_monitors.get(OWN_ANSWER)):
+        return None
+    counts = resample_counts(splits[0], resampling)
+    return _saved(OWN_ANSWER, splits[0], fitted, record, monitoring, counts)
 
 
 def write_exported(monitor: ExportedMonitor, folder: Path, risk: Path) -> None:
-    write_monitor(monitor.card, monitor.probe, folder)
+    write_monitor(monitor.saved, folder)
     write_table(monitor.risk, risk)
 
 
 def read_exported(folder: Path, risk: Path) -> ExportedMonitor:
-    return ExportedMonitor(*read_monitor(folder), read_table(risk))
-
-
-def alarm_threshold(right: np.ndarray, rate: float) -> float:
-    """A new right answer exceeds this order statistic with a probability of at most `rate`."""
-    rank = math.ceil((len(right) + 1) * (1 - rate) - 1e-9)
-    return float(np.sort(right)[rank - 1]) if rank <= len(right) else 1.0
+    return ExportedMonitor(read_monitor(folder), read_table(risk))
 
 
 def risk_coverage(scores: dict[str, np.ndarray], rows: Rows, counts: np.ndarray) -> pd.DataFrame:
@@ -104,3 +86,61 @@ def risk_coverage(scores: dict[str, np.ndarray], rows: Rows, counts: np.ndarray)
             risk = errors / np.where(answered > 0, answered, np.nan)
             records.append({"detector": detector, "coverage": coverage, **estimate(risk, "risk")})
     return pd.DataFrame(records)
+
+
+def _saved(
+    role: str,
+    roles: Roles,
+    fitted: FittedMonitor,
+    record: Mapping[str, Any],
+    monitoring: Monitoring,
+    counts: np.ndarray,
+) -> SavedMonitor:
+    rows = roles[role]
+    own, alone = (
+        auc_draws(tally(values, rows, counts, fold_count(roles)), noise)
+        for values, noise in ((fitted.held_out, fitted.noise), (fitted.confidence_alone, 0.0))
+    )
+    gain = Estimate(**estimate(own - alone))
+    kept_out = rows.folds == THRESHOLD_FOLD
+    is_right = rows.labels[kept_out] == 0
+    right = one_a_question(fitted.calibrated[is_right], rows.units[kept_out][is_right])
+    flagging = alarm(right, monitoring.false_alarm_rate)
+    caught = fitted.calibrated[~is_right] > flagging["threshold"]
+    role_set = RoleSet.model_validate(record["role_set"])
+    prompt = role_set.roles[role_set.names.index(role)]
+    name = "answer monitor" if role == OWN_ANSWER else "monitor"
+    of_threshold = alarm_note(flagging, len(right) / question_count(roles))
+    if flagging["threshold"] >= NEVER:
+        log.warning("A saved monitor gives `p_wrong` only. %s", of_threshold)
+    verdict = "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "is no better than"
+    card = Card(
+        model=record["checkpoint"],
+        identity=record["identity"],
+        prompt=RoleSet(system=role_set.system, roles=(prompt,)),
+        example_prompt_hash=record["example_prompt_hash"],
+        examples=record.get("examples"),
+        multiple_choice=bool(rows.column("options").all()),
+        options=mode(rows.column("options").tolist()),
+        layer=fitted.layer,
+        readout=record["readout"],
+        final_norm=record["final_norm"],
+        probe_kind=fitted.kind,
+        trained_on_forced_answers=fitted.uses_forced,
+        calibration=fitted.calibration,
+        **flagging,
+        detection_rate=float(caught.mean()) if len(caught) else None,
+        held_out_auc=Estimate(**estimate(own)),
+        confidence_auc=Estimate(**estimate(alone)),
+        gain_over_confidence=gain,
+        beats_confidence=gain.low > 0,
+        note=f"On these questions the {name} {verdict} a detector fitted on the answer's top "
+        f"probability, margin and entropy: held-out AUC {own[0]:.3f} against {alone[0]:.3f}, a "
+        f"difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}). "
+        + of_threshold,
+    )
+    reference = fitted.reference
+    if card.readout == "reasoning_end":
+        # The stored tokens do not say where the reasoning ends.
+        reference = replace(reference, witness=None)
+    return SavedMonitor(card, fitted.probe, reference)

@@ -1,100 +1,163 @@
-"""Fits the monitor on all questions, and repeats its recipe fold by fold to measure it."""
+"""Fits each monitor without one fold, and repeats its recipe fold by fold to measure it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from roleprobe.monitor.familiarity import Familiar
 from roleprobe.monitor.format import Calibration
-from roleprobe.probes.basis import fit_basis, standardise
-from roleprobe.probes.fits import CEILING, FoldFits
-from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, FEW_FEATURES, confidence_features
+from roleprobe.monitor.recipe import calibrate, logistic, train
+from roleprobe.monitor.reference import Reference, Witness, marks_of
+from roleprobe.monitor.threshold import one_a_question
+from roleprobe.probes.fits import FoldFits, Key
+from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.probe import Probe
-from roleprobe.probes.rows import Splits
+from roleprobe.probes.rows import Roles, Rows, Splits
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
-from roleprobe.probes.tuning import Learner
+from roleprobe.prompts.ladder_names import FORCED_ANSWER, OWN_ANSWER
 from roleprobe.statistics.resampled_aucs import choose_layers
 from roleprobe.statistics.series import inner_aucs
 from roleprobe.tensors import read_tensors, write_tensors
 
-# Nearly unregularised: shrinking would make the probabilities too timid.
-CALIBRATOR = Learner(FEW_FEATURES.kind, (1.0,))
+# Its questions fit and choose nothing in the monitor that is saved, and so can set its threshold.
+THRESHOLD_FOLD = 0
 PER_ROW = ("held_out", "confidence_alone", "calibrated")
 
 
 class FittedMonitor(NamedTuple):
     probe: Probe
+    reference: Reference
     calibration: Calibration
     layer: int
     kind: str
     noise: float
+    uses_forced: bool
     held_out: np.ndarray
     """Each row's probability of being wrong, from the whole recipe without its fold."""
     confidence_alone: np.ndarray
     calibrated: np.ndarray
+    """The same from the saved monitor, for the rows of `THRESHOLD_FOLD`."""
+
+
+def fit_monitors(
+    splits: Splits,
+    states: States,
+    answers: Mapping[str, pa.Table | None],
+    fits: Mapping[int, Sequence[FoldFits]],
+    ladder: Collection[str],
+    probing: Probing,
+) -> dict[str, FittedMonitor]:
+    """By the role that is read, on the first draw of the folds. Each needs the answers' odds."""
+    roles = splits[0]
+    trained_on = {"generator": ["generator"]}
+    if OWN_ANSWER in ladder:
+        trained_on[OWN_ANSWER] = [name for name in (OWN_ANSWER, FORCED_ANSWER) if name in ladder]
+    by_layer = {layer: found[: probing.folds] for layer, found in fits.items()}
+    return {
+        role: fit_monitor({n: roles[n] for n in names}, states, answers[role], by_layer, probing)
+        for role, names in trained_on.items()
+        if roles[role].has(*CONFIDENCE_COLUMNS)
+    }
 
 
 def fit_monitor(
-    splits: Splits, states: States, fits: Mapping[int, Sequence[FoldFits]], probing: Probing
-) -> FittedMonitor | None:
-    """On the first draw of the folds. None where the rows lack the answer's probabilities."""
-    generator = splits[0]["generator"]
-    if not generator.has(*CONFIDENCE_COLUMNS):
-        return None
-    labels, folds = generator.labels, generator.folds
-    confidence = confidence_features(*map(generator.column, CONFIDENCE_COLUMNS))
-    by_layer = {layer: found[: probing.folds] for layer, found in fits.items()}
-    inner_auc = [inner_aucs(generator, found, CEILING) for found in by_layer.values()]
-    choice = choose_layers(list(fits), np.array(inner_auc))
+    roles: Roles,
+    states: States,
+    answers: pa.Table | None,
+    fits: Mapping[int, Sequence[FoldFits]],
+    probing: Probing,
+) -> FittedMonitor:
+    """The first role is monitored. A second's rows train too, where that raises the inner AUC."""
+    names = list(roles)
+    role, rows = names[0], roles[names[0]]
+    labels, folds, key = rows.labels, rows.folds, Key(role, role)
+    confidence = confidence_features(*map(rows.column, CONFIDENCE_COLUMNS))
+    merits = {layer: inner_aucs(rows, found, key) for layer, found in fits.items()}
+    layers = choose_layers(list(fits), np.array(list(merits.values()))).by_fold
+    vectors = lru_cache(1)(lambda layer: states.at(layer, roles))
 
-    held_out, confidence_alone = np.empty(len(labels)), np.empty(len(labels))
-    for fold, layer in enumerate(choice.by_fold):
-        fit, train = by_layer[layer][fold], folds != fold
-        calibration = calibrate(fit.inner[CEILING], confidence[train], labels[train], folds[train])
-        held_out[~train] = calibration.p_wrong(fit.scores[CEILING], confidence[~train])
-        alone, _ = _logistic(confidence[train], labels[train], folds[train])
-        confidence_alone[~train] = alone.p_wrong(confidence[~train, 0], confidence[~train, 1:])
+    held_out, confidence_alone, noises, wider = np.empty(len(rows)), np.empty(len(rows)), [], {}
+    for fold in sorted(range(len(layers)), key=layers.__getitem__):
+        layer, training = layers[fold], folds != fold
+        fit = fits[layer][fold]
+        inner, scores, noise = fit.inner[key], fit.scores[key], fit.noise[key]
+        if len(names) > 1:
+            both = train(roles, vectors(layer), names, fold, probing)
+            if both.inner_auc > np.nan_to_num(merits[layer][fold]):
+                wider[fold], inner, noise = both, both.inner, both.noise
+                scores = both.probe.score(vectors(layer)[role][~training])
+        known = (confidence[training], labels[training], folds[training])
+        held_out[~training] = calibrate(inner, *known).p_wrong(scores, confidence[~training])
+        alone, rest = logistic(*known)[0], confidence[~training]
+        confidence_alone[~training] = alone.p_wrong(rest[:, 0], rest[:, 1:])
+        noises.append(noise)
 
-    vectors = states.at(choice.layer, {"generator": generator})["generator"]
-    basis = fit_basis(vectors, probing.pca)
-    features = basis.features(vectors)
-    tuned = Learner.of(probing).tune(features, labels, folds)
-    scores = tuned.inner_scores(features, folds)
-    calibration = calibrate(scores, confidence, labels, folds)
-    # The folds' own probes, averaged, score on the scale that was calibrated. A refit would not.
-    probe = Probe.average(list(tuned.inner.values())).after(basis.mean, basis.projection)
-    noise = np.mean([by_layer[k][fold].noise[CEILING] for fold, k in enumerate(choice.by_fold)])
-    per_row = (held_out, confidence_alone, calibration.p_wrong(scores, confidence))
-    return FittedMonitor(probe, calibration, choice.layer, probing.kind, float(noise), *per_row)
+    layer, training = layers[THRESHOLD_FOLD], folds != THRESHOLD_FOLD
+    own = vectors(layer)[role]
+    saved = wider.get(THRESHOLD_FOLD) or train(
+        roles, vectors(layer), [role], THRESHOLD_FOLD, probing
+    )
+    calibration = calibrate(saved.inner, confidence[training], labels[training], folds[training])
+    calibrated = calibration.p_wrong(saved.probe.score(own[~training]), confidence[~training])
+    return FittedMonitor(
+        *(saved.probe, _reference(rows, own, answers), calibration, layer, probing.kind),
+        *(float(np.mean(noises)), THRESHOLD_FOLD in wider, held_out, confidence_alone, calibrated),
+    )
 
 
-def write_fitted(fitted: FittedMonitor, path: Path) -> None:
-    tensors = {name: getattr(fitted, name) for name in PER_ROW} | fitted.probe.tensors("probe/")
-    notes = [fitted.calibration.model_dump(), fitted.layer, fitted.kind, fitted.noise]
+def write_fitted(monitors: Mapping[str, FittedMonitor], path: Path) -> None:
+    tensors: dict[str, np.ndarray] = {}
+    notes = {}
+    for role, fitted in monitors.items():
+        tensors |= {f"{role}/{name}": getattr(fitted, name) for name in PER_ROW}
+        tensors |= fitted.probe.tensors(f"{role}/probe/")
+        tensors |= fitted.reference.tensors(f"{role}/reference/")
+        plain = (fitted.layer, fitted.kind, fitted.noise, fitted.uses_forced)
+        notes[role] = [fitted.calibration.model_dump(), *plain]
     write_tensors(path, tensors, notes)
 
 
-def read_fitted(path: Path) -> FittedMonitor:
-    tensors, (calibration, layer, kind, noise) = read_tensors(path)
-    probe, per_row = Probe.from_tensors(tensors, "probe/"), (tensors[name] for name in PER_ROW)
-    return FittedMonitor(probe, Calibration(**calibration), layer, kind, noise, *per_row)
+def read_fitted(path: Path) -> dict[str, FittedMonitor]:
+    tensors, notes = read_tensors(path)
+    return {
+        role: FittedMonitor(
+            Probe.from_tensors(tensors, f"{role}/probe/"),
+            Reference.from_tensors(tensors, f"{role}/reference/"),
+            Calibration(**calibration),
+            *plain,
+            *(tensors[f"{role}/{name}"] for name in PER_ROW),
+        )
+        for role, (calibration, *plain) in notes.items()
+    }
 
 
-def calibrate(
-    scores: np.ndarray, confidence: np.ndarray, labels: np.ndarray, folds: np.ndarray
-) -> Calibration:
-    """From out-of-fold scores. The confidence is used only where it raises the inner AUC."""
-    choices = (scores[:, None], np.column_stack([scores, confidence]))
-    return max((_logistic(features, labels, folds) for features in choices), key=lambda c: c[1])[0]
+def _reference(rows: Rows, states: np.ndarray, answers: pa.Table | None) -> Reference:
+    marks = marks_of(rows.column("group" if rows.has("group") else "question_id"))
+    fitted = rows.folds != THRESHOLD_FOLD
+    return Reference(
+        Familiar.of(one_a_question(states, rows.units)),
+        _witness(rows, states, answers),
+        np.unique(marks[fitted]),
+        np.unique(marks[~fitted]),
+    )
 
 
-def _logistic(
-    features: np.ndarray, labels: np.ndarray, folds: np.ndarray
-) -> tuple[Calibration, float]:
-    scaled, mean, scale = standardise(features)
-    tuned = CALIBRATOR.tune(scaled, labels, folds)
-    raw = tuned.probe.after(mean, np.diag(1 / scale))
-    calibration = Calibration(weights=tuple(raw.direction), bias=raw.biases[0][0])
-    return calibration, tuned.inner_auc(scaled, labels, folds)
+def _witness(rows: Rows, states: np.ndarray, answers: pa.Table | None) -> Witness | None:
+    """The row with the shortest prompt, up to the token that is read."""
+    if answers is None or "token_ids" not in answers.column_names:
+        return None
+    index = int(rows.column("prompt_length").argmin())
+    same = [pc.field(name) == rows.table[name][index] for name in ("question_id", "candidate")]
+    found = answers.filter(same[0] & same[1]).to_pylist()
+    # Repeats of a question may have given one answer in different words.
+    if len({(*row["token_ids"], *row["answer_token_ids"]) for row in found}) != 1:
+        return None
+    prompt, answer, last = (found[0][name] for name in ("token_ids", "answer_token_ids", "read_at"))
+    answer = answer if last is None else answer[: last + 1 - len(prompt)]
+    return Witness(np.array(prompt, np.int32), np.array(answer, np.int32), states[index])

@@ -1,23 +1,27 @@
-"""`monitor/`: `monitor.json` and `probe.safetensors`."""
+"""A monitor's folder: `monitor.json`, `probe.safetensors` and `reference.safetensors`."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
 from scipy.special import expit
 
-from roleprobe.atomic import write_text
+from roleprobe.atomic import atomic, write_text
 from roleprobe.errors import UserError
 from roleprobe.hashing import file_digest
 from roleprobe.models.settings import Checkpoint
+from roleprobe.monitor.reference import Reference
+from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.probe import Probe
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
 from roleprobe.tensors import read_tensors, write_tensors
 
-FORMAT_VERSION = 1
-CARD, PROBE = "monitor.json", "probe.safetensors"
+FORMAT_VERSION = 2
+CARD, PROBE, REFERENCE = "monitor.json", "probe.safetensors", "reference.safetensors"
 
 
 class Calibration(Settings):
@@ -30,9 +34,12 @@ class Calibration(Settings):
     def uses_confidence(self) -> bool:
         return len(self.weights) > 1
 
-    def p_wrong(self, scores: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    def log_odds(self, scores: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         features = np.column_stack([scores, confidence])[:, : len(self.weights)]
-        return expit(features @ np.array(self.weights) + self.bias)
+        return features @ np.array(self.weights) + self.bias
+
+    def p_wrong(self, scores: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+        return expit(self.log_odds(scores, confidence))
 
 
 class Estimate(Settings):
@@ -51,39 +58,77 @@ class Card(Settings):
     examples: str | None = None
     """The few-shot examples that stood before each question."""
     multiple_choice: bool
+    options: int = 4
+    """How many most questions had. Assumed for a prompt whose own cannot be counted."""
     layer: int
     readout: str
     final_norm: bool = False
     probe_kind: str
     probe_sha256: str = ""
+    reference_sha256: str = ""
+    trained_on_forced_answers: bool = False
+    recalibrated: bool = False
     calibration: Calibration
     false_alarm_rate: float
     threshold: float
-    detection_rate: float
+    threshold_answers: int | None = None
+    """How many right answers set the threshold."""
+    false_alarm_range: tuple[float, float] | None = None
+    """Where the real rate of a threshold that was set on so many lies, 19 times in 20."""
+    detection_rate: float | None
     held_out_auc: Estimate
     confidence_auc: Estimate
     gain_over_confidence: Estimate
     beats_confidence: bool
     note: str
 
+    @property
+    def reads_answer(self) -> bool:
+        """Whether it is an `answer_monitor`."""
+        return self.prompt.roles[0].readout == "candidate"
 
-def write_monitor(card: Card, probe: Probe, folder: Path) -> None:
-    write_tensors(folder / PROBE, probe.tensors())
-    card = card.model_copy(update={"probe_sha256": file_digest(folder / PROBE)})
-    write_text(folder / CARD, card.model_dump_json(indent=2) + "\n")
+
+class SavedMonitor(NamedTuple):
+    card: Card
+    probe: Probe
+    reference: Reference
+
+    def log_odds(self, state: np.ndarray, columns: Mapping[str, Any]) -> float:
+        """That one answer is wrong, from its state and its row of `answers/`."""
+        confidence = confidence_features(*(np.array([columns[c]]) for c in CONFIDENCE_COLUMNS))
+        return float(self.card.calibration.log_odds(self.probe.score(state[None]), confidence)[0])
 
 
-def read_monitor(folder: Path) -> tuple[Card, Probe]:
+def write_monitor(monitor: SavedMonitor, folder: Path) -> None:
+    with atomic(folder) as partial:
+        write_tensors(partial / PROBE, monitor.probe.tensors())
+        write_tensors(partial / REFERENCE, monitor.reference.tensors())
+        stamps = {
+            "format_version": FORMAT_VERSION,
+            "probe_sha256": file_digest(partial / PROBE),
+            "reference_sha256": file_digest(partial / REFERENCE),
+        }
+        card = monitor.card.model_copy(update=stamps)
+        write_text(partial / CARD, card.model_dump_json(indent=2) + "\n")
+
+
+def read_monitor(folder: Path) -> SavedMonitor:
     try:
         content = json.loads((folder / CARD).read_bytes())
         if content["format_version"] > FORMAT_VERSION:
             raise UserError(f"{folder} has a newer format. Upgrade roleprobe to use it.")
         card = Card.model_validate(content)
-        intact = file_digest(folder / PROBE) == card.probe_sha256
+        tensors = _intact(folder / PROBE, card.probe_sha256)
+        known = _intact(folder / REFERENCE, card.reference_sha256) if card.reference_sha256 else {}
     except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
         raise UserError(
-            f"{folder} is no monitor ({error}). Give a run's results/<dataset>/<model>/monitor."
+            f"{folder} is no monitor ({error}). Give a run's results/<dataset>/<model>/monitor, "
+            "or its answer_monitor, which a study has unless its ladder is off."
         ) from None
-    if not intact:
-        raise UserError(f"{folder / PROBE} is damaged or another monitor's. Copy the folder again.")
-    return card, Probe.from_tensors(read_tensors(folder / PROBE)[0])
+    return SavedMonitor(card, Probe.from_tensors(tensors), Reference.from_tensors(known))
+
+
+def _intact(path: Path, sha256: str) -> dict[str, np.ndarray]:
+    if file_digest(path) != sha256:
+        raise UserError(f"{path} is damaged or another monitor's. Copy the folder again.")
+    return read_tensors(path)[0]

@@ -9,6 +9,7 @@ from typing import Any
 from roleprobe import __version__
 from roleprobe.json_files import read_json, write_json
 from roleprobe.monitor.export import ExportedMonitor
+from roleprobe.monitor.format import SavedMonitor
 from roleprobe.questions.store import Item, data_hash
 
 FORMAT_VERSION = 1
@@ -24,6 +25,7 @@ def record_study(
     record: Mapping[str, Any] | None,
     items: Sequence[Item] | None,
     monitor: ExportedMonitor | None,
+    answer_monitor: SavedMonitor | None,
 ) -> dict[str, Any]:
     """`setup` holds the resolved `config`, and in the workflow the `variant`."""
     facts = {"format_version": FORMAT_VERSION, **setup}
@@ -38,7 +40,9 @@ def record_study(
             "extractions": runs,
         }
     if monitor:
-        facts["monitor"] = monitor.card.note
+        facts["monitor"] = monitor.saved.card.note
+    if answer_monitor:
+        facts["answer_monitor"] = answer_monitor.card.note
     return facts | {"packages": _versions()}
 
 

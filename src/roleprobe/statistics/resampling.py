@@ -19,11 +19,11 @@ CHANCE = 0.5
 
 def resample_counts(roles: Roles, settings: Bootstrap) -> np.ndarray:
     """Questions by draws: how often each question is drawn."""
-    return _counts(question_count(roles), settings)
+    return counts_of(question_count(roles), settings)
 
 
 @lru_cache(1)
-def _counts(size: int, settings: Bootstrap) -> np.ndarray:
+def counts_of(size: int, settings: Bootstrap) -> np.ndarray:
     random = np.random.default_rng(settings.seed)
     counts = np.ones((size, settings.resamples + 1), np.uint8)
     for draw in range(1, settings.resamples + 1):

@@ -1,8 +1,11 @@
-"""A study's AUCs from `scores.parquet`, by scikit-learn alone."""
+"""A study's AUCs from `scores.parquet`, by scikit-learn and SciPy alone."""
+
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 SIGNALS = {
@@ -29,9 +32,19 @@ STORED_AS = {
 
 
 def fold_weighted_auc(scores):
-    folds = [fold for _, fold in scores.groupby("fold") if fold["label"].nunique() == 2]
-    aucs = [roc_auc_score(fold["label"], fold["score"]) for fold in folds]
-    return np.average(aucs, weights=[fold["label"].value_counts().prod() for fold in folds])
+    """By Mann and Whitney's ranks, since a study has thousands of folds to check."""
+    folds, labels, values = (scores[name].to_numpy() for name in ("fold", "label", "score"))
+    wins = pairs = 0
+    for fold in np.unique(folds):
+        is_wrong = labels[folds == fold] == 1
+        wrong = is_wrong.sum()
+        wins += rankdata(values[folds == fold])[is_wrong].sum() - wrong * (wrong + 1) / 2
+        pairs += wrong * (~is_wrong).sum()
+    return wins / pairs
+
+
+def pooled_auc(scores):
+    return roc_auc_score(scores["label"].to_numpy(), scores["score"].to_numpy())
 
 
 def assert_tables_follow_from_scores(folder, repeats=1):
@@ -44,7 +57,7 @@ def assert_tables_follow_from_scores(folder, repeats=1):
         own = series.get_group((row.train_role, row.test_role, row.layer))
         assert row.auc == pytest.approx(fold_weighted_auc(own), abs=1e-9)
         draws = own.groupby(own["fold"] * repeats // (scores["fold"].max() + 1))
-        pooled = np.mean([roc_auc_score(draw["label"], draw["score"]) for _, draw in draws])
+        pooled = np.mean([pooled_auc(draw) for _, draw in draws])
         assert row.auc_pooled == pytest.approx(pooled, abs=1e-9)
 
     headline = pd.read_csv(folder / "tables/headline.csv", index_col="signal")
@@ -100,6 +113,7 @@ def assert_the_ladder_follows_from_scores(folder):
     series = pd.read_parquet(folder / "scores.parquet").groupby(["train_role", "test_role"])
     chosen = pd.read_csv(folder / "tables/chosen_layers.csv").query("train_role == test_role")
 
+    @cache
     def margin(train, test, layer=None):
         own, layers = series.get_group((train, test)), chosen[chosen["train_role"] == train]
         own = own[own["layer"] == layer] if layer else own.merge(layers[["fold", "layer"]])
@@ -127,11 +141,11 @@ def assert_the_ladder_follows_from_scores(folder):
 
 
 def assert_the_plain_table_follows_from_scores(folder):
-    """For one draw of the folds."""
+    """It uses the first draw of the folds."""
     scores = pd.read_parquet(folder / "scores.parquet")
-    pooled = scores.groupby(["train_role", "test_role", "layer"])[["label", "score"]].apply(
-        lambda own: roc_auc_score(own["label"], own["score"])
-    )
+    scores = scores[scores["fold"] <= scores.groupby("question_id")["fold"].min().max()]
+    main = scores[scores[["train_role", "test_role"]].isin(["generator", "verifier"]).all(axis=1)]
+    pooled = main.groupby(["train_role", "test_role", "layer"]).apply(pooled_auc)
     ceiling, transfer = pooled["generator", "generator"], pooled["verifier", "generator"]
     forward, reverse = transfer[ceiling.idxmax()], pooled["generator", "verifier", ceiling.idxmax()]
     expected = {
@@ -145,3 +159,18 @@ def assert_the_plain_table_follows_from_scores(folder):
     }
     found = pd.read_csv(folder / "tables/paper.csv", index_col="signal")["value"]
     assert found[list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)
+
+
+def assert_the_causal_effects_follow_from_outcomes(folder):
+    outcomes = pd.read_parquet(folder / "causal/outcomes.parquet")
+    keys = ["layer", "test_role", "direction", "intervention", "dose"]
+    doubt = outcomes.pivot_table("doubt", keys, "label")
+    for row in pd.read_csv(folder / "tables/causal.csv").itertuples():
+        own = doubt.loc[row.layer, row.test_role]
+        steered = own.loc[row.direction, row.intervention]
+        if row.intervention == "add":
+            expected = (steered.loc[1.0] - steered.loc[-1.0]).mean() / 2
+        else:
+            fall = own.loc["", "none", 0.0] - steered.loc[1.0]
+            expected = fall[1] - fall[0]
+        assert row.effect == pytest.approx(expected, abs=1e-6)

@@ -48,6 +48,7 @@ class ReportText:
         self.measures = tables["diagnostics"].set_index("measure")["value"]
         self.warnings = list(tables["warnings"]["message"])
         self.monitor_note = provenance.get("monitor", "")
+        self.answer_monitor_note = provenance.get("answer_monitor", "")
         self.ladder = tables["ladder"].query("chosen")
 
     @property

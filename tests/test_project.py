@@ -68,8 +68,14 @@ def test_the_rule_graph_names_every_rule():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)(?:#([^)]+))?\)", page.read_text()):
+    links = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]*)(?:#([^)]+))?[)"]', page.read_text())
+    for target, anchor in ((target or page.name, anchor) for target, anchor in links):
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text())
+    assert set(linked) == {path.name for path in ROOT.glob("docs/*.md")}

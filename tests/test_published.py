@@ -1,70 +1,143 @@
-"""The published result follows from its scores, and the README says what it says."""
+"""The published results follow from their scores, and the pages say what they say."""
 
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
+import recompute
 from project import ROOT
-from recompute import assert_controls_follow_from_scores, assert_tables_follow_from_scores
 
-from roleprobe import Results
+import roleprobe
+from benchmarks.ladder_worlds import WORLDS
+from docs.publish import public, publish
 from roleprobe.planning.config import load_config_files
-from roleprobe.report import paper
-from roleprobe.report.numbers import with_interval
 
 PUBLISHED = ROOT / "results/published"
+DEFAULT = PUBLISHED / "facts"
+CONFIGS = {PUBLISHED: PUBLISHED / "config.yaml", DEFAULT: ROOT / "config/config.yaml"}
+IN_THE_README = DEFAULT
+each_study = pytest.mark.parametrize("folder", CONFIGS, ids=lambda folder: folder.name)
+
+
+def assert_every_table_follows(folder):
+    """Version 0.1 drew the folds once, and had no ladder."""
+    probe = json.loads((folder / "provenance.json").read_text())["config"]["probe"]
+    recompute.assert_tables_follow_from_scores(folder, probe.get("repeats", 1))
+    recompute.assert_controls_follow_from_scores(folder)
+    if "repeats" in probe:
+        recompute.assert_the_ladder_follows_from_scores(folder)
+        recompute.assert_the_plain_table_follows_from_scores(folder)
+    if (folder / "tables/causal.csv").exists():
+        recompute.assert_the_causal_effects_follow_from_outcomes(folder)
 
 
 @pytest.mark.slow
-def test_the_tables_follow_from_the_scores():
-    assert_tables_follow_from_scores(PUBLISHED)
-    assert_controls_follow_from_scores(PUBLISHED)
+@each_study
+def test_the_tables_follow_from_the_scores(folder):
+    assert_every_table_follows(folder)
 
 
-def test_it_is_the_whole_study_that_its_config_describes():
-    scores = pd.read_parquet(PUBLISHED / "scores.parquet")
-    assert scores["question_id"].nunique() == 1000
-    assert set(scores["train_role"]) == {"generator", "verifier", "self_verifier"}
-    assert pd.read_csv(PUBLISHED / "tables/controls.csv")["auc"].notna().all()
-
-    config = load_config_files([PUBLISHED / "config.yaml"])
-    provenance = json.loads((PUBLISHED / "provenance.json").read_text())
-    assert provenance["model_revision"] == config.models[0].revision
+@each_study
+def test_it_is_the_whole_study_that_its_config_describes(folder):
+    config, results = load_config_files([CONFIGS[folder]]), roleprobe.Results.open(folder)
+    assert results.tables["diagnostics"].set_index("measure").loc["questions", "value"] == (
+        config.datasets[0].questions
+    )
+    assert results.tables["controls"]["auc"].notna().all()
+    assert ("causal" in results.tables) == (config.causal.questions > 0)
+    assert results.provenance["model_revision"] == config.models[0].revision
     for section in ("probe", "bootstrap"):
-        ran = provenance["config"][section]
+        ran = results.provenance["config"][section]
         assert ran.items() <= getattr(config, section).model_dump(mode="json").items()
 
 
-def test_it_is_small_and_holds_no_question_or_activation():
+def test_it_holds_no_question_activation_or_path():
     files = [path for path in PUBLISHED.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 10_000_000
+    assert max(path.stat().st_size for path in files) < 25_000_000
     assert {path.suffix for path in files} <= {
         *(".md", ".yaml", ".json", ".csv", ".png", ".pdf", ".parquet")
     }
     for path in PUBLISHED.rglob("*.parquet"):
-        scores = pd.read_parquet(path)
-        assert set(scores["candidate"]) == set("ABCD")
-        assert scores["question_id"].str.fullmatch("[0-9a-f]+").all()
-        others = set(scores) - {"candidate", "question_id", "control", "train_role", "test_role"}
-        assert others == {"layer", "fold", "label", "score"}
+        table = pd.read_parquet(path)
+        assert set(table["candidate"].unique()) == set("ABCD")
+        assert pd.Series(table["question_id"].unique()).str.fullmatch("[0-9a-f]+").all()
+        assert set(table.select_dtypes(exclude="number")) <= {
+            *("candidate", "question_id", "control", "train_role", "test_role"),
+            *("direction", "intervention"),
+        }
+    for path in PUBLISHED.rglob("provenance.json"):
+        assert public(provenance := json.loads(path.read_text())) == provenance
 
 
-def test_the_readme_and_the_summary_agree_with_the_tables():
-    readme = " ".join((ROOT / "README.md").read_text().split())
-    summary = (PUBLISHED / "summary.md").read_text()
-    report = Results.open(PUBLISHED)
-    assert report.verdict.sentence in readme and report.verdict.sentence in summary
+def prose(path):
+    return " ".join(path.read_text().split())
 
-    headline = report.tables["headline"].set_index("signal")
-    for signal in (
-        *("within_verifier", "within_generator", "reverse"),
-        *("transfer_selected", "transfer_best", "transfer_matched"),
-    ):
-        ours = with_interval(*headline.loc[signal, ["value", "low", "high"]])
-        assert f"| {ours} | {paper.NUMBERS.get(signal, '')}".rstrip() in readme
-        assert ours in summary
 
-    result = readme.split("## The result")[1].split("## Limits")[0]
-    for quoted in re.findall(r"[-+]?\d\.\d{3} \([^)]+ to [^)]+\)", result):
-        assert quoted in summary
+@pytest.mark.parametrize(
+    ("page", "start", "end", "folder"),
+    [
+        ("README.md", "<!-- finding -->", "<!-- end of the finding -->", IN_THE_README),
+        ("results/published/README.md", "## The default study", "## MMLU", DEFAULT),
+        ("results/published/README.md", "## MMLU", "## Publish", PUBLISHED),
+    ],
+)
+def test_a_page_quotes_only_the_studys_figures(page, start, end, folder):
+    text = prose(ROOT / page).split(start)[1].split(end)[0]
+    quoted = re.findall(r"(?:[-+]?\d\.\d{3}|\d+%)(?: \([^)]+ to [^)]+\))?", text)
+    summary = (folder / "summary.md").read_text()
+    assert len(quoted) > 3 and not [figure for figure in quoted if figure not in summary]
+    assert roleprobe.Results.open(folder).verdict.sentence in summary
+
+
+def test_the_tutorial_shows_the_default_studys_verdict():
+    assert roleprobe.Results.open(DEFAULT).verdict.sentence in prose(ROOT / "docs/tutorial.md")
+
+
+@pytest.mark.parametrize(
+    ("page", "shown"),
+    [("results", "Role-bound"), ("controls", "difference_low"), ("formats", "train_role")],
+)
+def test_a_pages_example_runs_on_the_default_study(page, shown, capsys):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)
+    exec(code.replace("results/facts/smollm2-1.7b", str(DEFAULT)), {})
+    assert shown in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_study_of_several_draws_is_published_in_place_of_the_last(tmp_path, undrawn):
+    study, out = tmp_path / "study", tmp_path / "out"
+    probe = {"folds": 3, "C": 1e-3, "repeats": 2}
+    whole, roles = WORLDS["site"].sample(90, 0, [5]), ("generator", "verifier", "forced_answer")
+    sample = roleprobe.Activations(
+        {role: whole.rows(role) for role in roles},
+        {role: {5: whole.layer(role, 5)[1]} for role in roles},
+    )
+    roleprobe.compare_roles(sample, probe, {"resamples": 40}, cores=1).save(study)
+    (out / "tables").mkdir(parents=True)
+    for name in ("tables/old.csv", "README.md"):
+        shutil.copy(study / "summary.md", out / name)
+    publish(study, out)
+    assert_every_table_follows(out)
+    assert {path.name for path in out.iterdir()} == {
+        *("README.md", "summary.md", "provenance.json", "scores.parquet"),
+        *("controls", "tables", "figures"),
+    }
+    assert not (out / "tables/old.csv").exists()
+
+    with pytest.raises(roleprobe.UserError, match="own folder"):
+        publish(out, study)
+    scores = pd.read_parquet(study / "scores.parquet")
+    scores.assign(candidate="Paris").to_parquet(study / "scores.parquet")
+    with pytest.raises(roleprobe.UserError, match="open answers"):
+        publish(study, out)
+
+
+def test_provenance_loses_its_folders_and_examples():
+    dataset = {"source": "/home/me/mmlu", "examples": {"count": 3, "source": "../dev.csv"}}
+    kept = {"id": "owner/model", "system": "/no_think"}
+    assert public(kept | {"datasets": [dataset], "examples": "Why? So."}) == kept | {
+        "datasets": [{"source": ".../mmlu", "examples": {"count": 3, "source": ".../dev.csv"}}],
+        "examples": "(left out)",
+    }

@@ -2,8 +2,12 @@
 
 import json
 import os
+import re
+import shlex
 import sys
 import sysconfig
+from contextlib import chdir
+from pathlib import Path
 
 import pandas as pd
 import plain
@@ -19,13 +23,14 @@ import roleprobe
 
 SMOKE = ROOT / "config/smoke.yaml"
 [MODEL] = yaml.safe_load(SMOKE.read_text())["models"]
-STUDY = "results/facts/smollm2-135m"
+STUDY = "results/quiz/my-model"
+TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("real model")]
 
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    """The smoke study, run from a wheel in a folder of its own. Dependencies are borrowed."""
+    """The tutorial at the smoke study's size, from a wheel. Dependencies are borrowed."""
     base = tmp_path_factory.mktemp("installed")
     run_command([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", base], ROOT)
     run_command([sys.executable, "-m", "venv", "--without-pip", "env"], base)
@@ -34,23 +39,39 @@ def smoke(tmp_path_factory):
     run_command([*pip, "install", "--no-deps", "--no-index", wheel], base)
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     (folder := base / "my study").mkdir()
-    run_command([base / "env/bin/roleprobe", "init"], folder)
+    with chdir(folder):
+        follow_the_tutorial(base / "env/bin")
     assert (folder / "workflow/profiles/slurm/config.yaml").exists()
-    (folder / "config/config.yaml").write_text(SMOKE.read_text())
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    printed = run_command([base / "env/bin/roleprobe", "run", "-c1"], folder, env=environment).log
-    (folder / "printed.txt").write_text(printed)
     [log] = (path.read_text() for path in folder.glob("logs/runs/*"))
     assert str(packages) in log and str(ROOT) + "/Snakefile" not in log
     return folder
 
 
-def test_the_smoke_study_runs_from_a_wheel(smoke):
+def follow_the_tutorial(programs):
+    """What each command prints is kept in a file of its name."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    names, cheaply = {}, {"check": ["--questions=2"], "run": ["-c1"]}
+    for language, text in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL, re.S):
+        if language == "python":
+            exec(text.replace("questions=300", "questions=48"), names)
+        elif language == "yaml":
+            config = yaml.safe_load(SMOKE.read_text()) | yaml.safe_load(text)
+            config["models"][0] |= {key: MODEL[key] for key in ("id", "revision", "layers")}
+            Path("config/config.yaml").write_text(yaml.safe_dump(config))
+        elif language == "sh":
+            program, command, *arguments = shlex.split(text)
+            line = [programs / program, command, *arguments, *cheaply.get(command, [])]
+            Path(f"{command}.txt").write_text(run_command(line, ".", env=environment).log)
+
+
+def test_the_tutorial_runs_from_a_wheel(smoke):
+    assert len((smoke / "questions.txt").read_text().splitlines()) == 48
+    assert "On 2 of 48 questions" in (smoke / "check.txt").read_text()
     study = smoke / STUDY
     assert_tables_follow_from_scores(study)
     assert "not shown to beat chance" in (study / "summary.md").read_text()
     assert_plain_activations(study, MODEL["layers"])
-    printed = (smoke / "printed.txt").read_text()
+    printed = (smoke / "run.txt").read_text()
     assert len(printed.splitlines()) <= 60 and "not shown to beat chance" in printed
 
 

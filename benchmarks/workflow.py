@@ -12,12 +12,17 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "2d8d580"
+REQUESTS = "src/roleprobe/extraction/requests.py"
 
 
 def unpack_first_release(folder: Path) -> Path:
     folder.mkdir()
     archive = subprocess.check_output(["git", "-C", ROOT, "archive", FIRST_RELEASE])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    # So that it can read a cache that this version wrote, which holds one more figure.
+    requests, last_field = folder / REQUESTS, "    top_probabilities: list[float]\n"
+    widened = f"{last_field}    entropy: float | None = None\n"
+    requests.write_text(requests.read_text().replace(last_field, widened))
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
     return folder
 

@@ -15,7 +15,7 @@ PARTS = [
     "calibration",
     "causal",
 ]
-ON_REQUEST = ["approximation", "gpu", "memory", "monitor", "workflow"]
+ON_REQUEST = ["approximation", "gpu", "memory", "workflow", "monitor", "recalibration", "watching"]
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="scripts/benchmark", description=__doc__)
@@ -27,11 +27,13 @@ if __name__ == "__main__":
     parser.add_argument("--dtype", default="auto", help="For rate and generation.")
     parser.add_argument("--cores", type=int, default=os.cpu_count())
     parser.add_argument("--study", default="results/facts/smollm2-1.7b", help="A finished study.")
-    parser.add_argument("--tiny", action="store_true", help="For gpu: a size that a CPU runs.")
+    parser.add_argument(
+        "--tiny", action="store_true", help="For gpu and watching: a size that a CPU runs."
+    )
     parser.add_argument("--layers", type=int, default=7, help="For analysis.")
     config = Path("config/config.yaml")
     parser.add_argument("--config", type=Path, default=config, help="For workflow.")
-    parser.add_argument("--cache", type=Path, default=Path("cache"), help="For workflow.")
+    parser.add_argument("--cache", type=Path, default=Path("cache"), help="An activation cache.")
     args = parser.parse_args()
     if unknown := set(args.parts) - {*PARTS, *ON_REQUEST}:
         parser.error(f"no such part: {', '.join(unknown)}")

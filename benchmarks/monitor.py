@@ -1,54 +1,130 @@
-"""A saved monitor on questions that it never saw, beside the model's output confidence."""
+"""Both monitors on open questions, beside all that the model's output tells without a probe.
+
+It runs only the roles that these need, which takes half a study's time.
+"""
 
 from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from scipy.stats import bootstrap
-from sklearn.metrics import brier_score_loss, roc_auc_score
+import pyarrow as pa
 
-from benchmarks.setting import sample
-from roleprobe.scoring import Monitor
+from roleprobe import load_questions
+from roleprobe.activations.formats import ANSWERS
+from roleprobe.activations.reading import ordered_rows
+from roleprobe.activations.record import make_record
+from roleprobe.extraction.opening import opened
+from roleprobe.extraction.progress import with_progress
+from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.models.describe import chosen_layers
+from roleprobe.models.settings import Model
+from roleprobe.monitor.export import export_answer_monitor, export_monitor
+from roleprobe.monitor.fitting import fit_monitors
+from roleprobe.monitor.format import write_monitor
+from roleprobe.monitor.settings import Monitoring
+from roleprobe.probes.fold_probes import FoldProbes
+from roleprobe.probes.folds import assign_folds
+from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
+from roleprobe.probes.settings import Probing
+from roleprobe.probes.states import States
+from roleprobe.prompts.settings import Prompts, RoleSet
+from roleprobe.questions.jobs import items_of
+from roleprobe.statistics.resampling import auc_draws, interval, resample_counts, tally
+from roleprobe.statistics.settings import Bootstrap
 
-BINS = 5
-
-
-def calibration_error(wrong: np.ndarray, predicted: np.ndarray) -> float:
-    """The mean distance between predicted and real error rates, over equally full bins."""
-    bins = np.array_split(np.argsort(predicted), BINS)
-    return np.mean([abs(predicted[rows].mean() - wrong[rows].mean()) for rows in bins])
+LADDER = ("own_answer", "forced_answer")
+ROLES = ("generator", "self_verifier", *LADDER)
+PROBING = Probing()
 
 
 def main(args: Namespace) -> None:
-    study = Path(args.study)
-    seen = set(pd.read_parquet(study / "answers/generator.parquet")["group"])
-    drawn = sample(args.source, args.questions)
-    items = [item for item in drawn if item.question.group not in seen]
-    scored = pd.DataFrame(
-        Monitor(study / "monitor", cache=Path("cache")).score([i.question for i in items])
-    )
-    wrong = (scored["answer"] != [item.gold for item in items]).to_numpy()
-    print(f"{len(items)} unseen questions, {wrong.mean():.3f} wrong")
-    flagged = scored["flagged"].to_numpy(bool)
-    print(
-        f"flagged: {flagged[wrong].mean():.2f} of the errors, "
-        f"{flagged[~wrong].mean():.2f} of the rest"
-    )
-    for name, column in (("monitor", scored["p_wrong"]), ("confidence", 1 - scored["confidence"])):
-        predicted = column.to_numpy(float)
-        resampled = bootstrap(
-            (wrong, predicted),
-            roc_auc_score,
-            paired=True,
-            n_resamples=2000,
-            method="percentile",
-            rng=0,
-        )
-        low, high = resampled.confidence_interval
+    items = items_of(load_questions(args.source, questions=args.questions))
+    answers, vectors, record = extracted(args, items)
+    statuses = answers["generator"]["status"].to_pandas().value_counts().to_dict()
+    ordered = {role: ordered_rows(role, answers[role], may_lack_labels=True) for role in ROLES}
+    roles = assign_folds({role: found[0] for role, found in ordered.items()}, PROBING.folds, 42)
+    layers, rows = record["layers"], roles["generator"]
+    print(f"{len(items)} questions, {statuses}; {rows.labels.mean():.1%} of {len(rows)} wrong")
+
+    states = States(lambda r, k: (ordered[r][0], vectors[r][ordered[r][1], layers.index(k)]))
+    probed = {role: roles[role] for role in ("generator", "own_answer")}
+    fits = {
+        layer: [
+            FoldProbes(probed, states.at(layer, probed), fold, PROBING, LADDER).results
+            for fold in range(PROBING.folds)
+        ]
+        for layer in layers
+    }
+    fitted = fit_monitors([roles], states, answers, fits, LADDER, PROBING)
+    own_only = fit_monitors([roles], states, answers, fits, LADDER[:1], PROBING)["own_answer"]
+    monitors = {
+        "monitor": fitted["generator"],
+        "answer_monitor": fitted["own_answer"],
+        "answer_monitor, never on forced answers": own_only,
+    }
+    compare(roles, {name: (found.held_out, found.noise) for name, found in monitors.items()})
+
+    given = ([roles], fitted, record, Monitoring(), Bootstrap())
+    saved = {
+        "monitor": export_monitor(*given).saved,
+        "answer_monitor": export_answer_monitor(*given),
+    }
+    for name, monitor in saved.items():
+        write_monitor(monitor, Path(args.study, name))
+        card = monitor.card
         print(
-            f"{name}: AUC {roc_auc_score(wrong, predicted):.3f} ({low:.3f} to {high:.3f}), "
-            f"mean prediction {predicted.mean():.3f}, "
-            f"Brier {brier_score_loss(wrong, predicted):.3f}, "
-            f"calibration error {calibration_error(wrong, predicted):.3f}"
+            f"{name}: layer {card.layer}, forced answers {card.trained_on_forced_answers}, "
+            f"confidence {card.calibration.uses_confidence}, detects {card.detection_rate:.0%}"
         )
+
+
+def extracted(args: Namespace, items):
+    every = RoleSet.of(Prompts(), ladder=True)
+    role_set = every.model_copy(update={"roles": tuple(r for r in every.roles if r.name in ROLES)})
+    with opened(args.model, None, args.cache, {}) as (loader, settings):
+        layers = chosen_layers(Model(name="m", id="m"), loader.config.num_hidden_layers)
+        runner = QuestionRunner(loader, role_set, items, layers, ["before_answer"], settings)
+        found = list(with_progress(runner.rows(), len(items), args.model))
+        checkpoint = loader.files.checkpoint
+        record = make_record([runner.describe()], checkpoint, role_set, "before_answer", layers)
+    rows = {role: [row for question in found for row in question[role]] for role in ROLES}
+    answers = {
+        role: pa.Table.from_pylist([r.columns for r in rows[role]], ANSWERS) for role in ROLES
+    }
+    vectors = {role: np.array([r.states["before_answer"] for r in rows[role]]) for role in ROLES}
+    return answers, vectors, record
+
+
+def compare(roles, monitors: dict[str, tuple[np.ndarray, float]]) -> None:
+    """Also among questions of one subject, since a probe can tell the subject and so its errors."""
+    rows, outputs = roles["generator"], detectors(roles)
+    subjects = np.unique(rows.column("subject"), return_inverse=True)[1]
+    together = np.column_stack(list(outputs.values()))
+    output_only = {name: (scores, 0.0) for name, scores in outputs.items()}
+    output_only["all outputs"] = held_out(rows, together)
+    with_subject = np.column_stack([together, np.eye(subjects.max() + 1)[subjects]])
+    others = {"all outputs and the subject": held_out(rows, with_subject)} | monitors
+    counts = resample_counts(roles, Bootstrap())
+    for title, strata in (("all pairs", None), ("within a subject", subjects)):
+        draws = {
+            name: auc_draws(tally(scores, rows, counts, PROBING.folds, strata), noise)
+            for name, (scores, noise) in (output_only | others).items()
+        }
+        best = max(output_only, key=lambda name: draws[name][0])
+        print(f"\nAUC, {title}, and the gain over {best}:")
+        for name, found in draws.items():
+            print(f"  {name:42}{shown(found)}   {shown(found - draws[best], '+')}")
+
+
+def held_out(rows, raw: np.ndarray) -> tuple[np.ndarray, float]:
+    scores, noises = np.empty(len(rows)), []
+    for training in (rows.folds != fold for fold in range(PROBING.folds)):
+        features = scaled_on(raw, training)
+        tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
+        scores[~training] = tuned.probe.score(features[~training])
+        noises.append(tuned.noise_share(features[~training]))
+    return scores, float(np.mean(noises))
+
+
+def shown(draws: np.ndarray, sign: str = "") -> str:
+    return "{:{s}.3f} ({:{s}.3f} to {:{s}.3f})".format(*interval(draws), s=sign)

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 from scipy.special import expit
 
 from roleprobe.errors import UserError
+from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.replies import Row
 from roleprobe.extraction.watching import Watcher
 from roleprobe.monitor.familiarity import Drift
@@ -116,7 +116,8 @@ class Monitor:
         """Measure it on questions with gold answers or grades. `recalibrate` is a new folder."""
         asked = [self._answering.fitting(question) for question in questions]
         job = Measurement(self._saved, self._folder, asked, recalibrate, false_alarm_rate, grader)
-        for question, row in zip(job.questions, self._answering.rows(job.questions), strict=True):
+        rows = with_progress(self._answering.rows(job.questions), len(job.questions), "Scoring")
+        for question, row in zip(job.questions, rows, strict=True):
             self._scored(question, row)
             job.add(question, row)
         return job.result()
@@ -124,7 +125,7 @@ class Monitor:
     def _scored(self, question: Question, row: Row) -> Scored:
         columns, p_wrong, flagged, unfamiliar = row.columns, None, None, None
         if columns["status"] == "answered":
-            state: np.ndarray = row.states[self._model.readout][0]
+            state = row.states[self._model.readout][0]
             p_wrong = float(expit(self._saved.log_odds(state, columns)))
             flagged = p_wrong > self.card.threshold
             if self._drift and (known := self._saved.reference.familiar):

@@ -63,7 +63,7 @@ class Recording:
         self._states.append(self._latest.pop("state").to(ids.device))
         self._probabilities = odds = self._latest.pop("logits").to(ids.device).float().softmax(-1)
         top = odds.topk(TOP_TOKENS)
-        # The same as `torch.special.entr`, in a fifth of its time on a CPU.
+        # The same as `torch.special.entr`, in a third of its time on a CPU.
         entropy = -(odds * odds.clamp(min=1e-30).log()).sum(-1, keepdim=True)
         letters = odds[:, self._letter_index.to(odds.device)]
         self._figures.append(torch.cat([entropy, top.values, letters], 1))
@@ -75,9 +75,10 @@ class Recording:
         self._note_choice(sequences[:, -1])
         self._sequences, self._mask = sequences, mask
         self._is_held = any(value is self._cache for value in held)
-        figures = torch.stack(self._figures, 1)
-        self._found = figures.cpu(), torch.stack(self._top_tokens, 1).cpu()
-        self._chances = torch.cat(self._chosen, 1).cpu()
+        figures = torch.stack(self._figures, 1).cpu()
+        require_finite(figures)
+        self._found = figures.numpy(), torch.stack(self._top_tokens, 1).cpu().numpy()
+        self._chances = torch.cat(self._chosen, 1).cpu().numpy()
 
     def reading(self, row: int, read: Read) -> Reading:
         """`read` starts with the row's prompt, padding included."""
@@ -87,14 +88,10 @@ class Recording:
             state = torch.stack([self._state(row, at) for at in steps]).float().mean(0).cpu()
             require_finite(state)
             return Reading(state[None].numpy(), None)
-        figures, top_tokens = (part[row, step] for part in self._found)
-        require_finite(figures)
-        entropy, *rest = figures.tolist()
+        (entropy, *rest), top_tokens = (part[row, step].tolist() for part in self._found)
         known = dict(zip(self._letter_tokens, rest[TOP_TOKENS:], strict=True))
         chances = [known.get(token, self._chances[row, step].item()) for token in read.scored]
-        return Reading(
-            np.empty(0), NextToken(chances, top_tokens.tolist(), rest[:TOP_TOKENS], entropy)
-        )
+        return Reading(np.empty(0), NextToken(chances, top_tokens, rest[:TOP_TOKENS], entropy))
 
     def _note_choice(self, tokens: torch.Tensor) -> None:
         if self._probabilities is not None:

@@ -70,13 +70,14 @@ class Watcher:
             recording.finish(
                 sequences, mask, [*keys.values(), *(() if is_bare else output.values())]
             )
-            ends = {
-                *self.stops,
-                *_listed(setting("eos_token_id")),
-                *_listed(setting("pad_token_id")),
-            }
+            stops = {*self.stops, *_listed(setting("eos_token_id"))}
+            start, padding = recording.prompt_length, _listed(setting("pad_token_id"))
             for row, tokens in enumerate(sequences.tolist()):
-                found(*self._row(recording, row, tokens, ends))
+                written = list(takewhile(lambda token: token not in stops, tokens[start:]))
+                # A row that a stop string ended is filled up.
+                while written and written[-1] in padding:
+                    written.pop()
+                found(*self._row(recording, row, tuple(tokens[:start]), tuple(written)))
             return output
 
         model.generate = watched
@@ -92,13 +93,12 @@ class Watcher:
         return [token for letter in letters for token in self.reader.chat.spellings((letter,))[0]]
 
     def _row(
-        self, recording: Recording, row: int, tokens: list[int], ends: set[int]
+        self, recording: Recording, row: int, before: Tokens, written: Tokens
     ) -> tuple[str, Row]:
-        reader, start = self.reader, recording.prompt_length
-        written = tuple(takewhile(lambda token: token not in ends, tokens[start:]))
-        prompt = reader.chat.tokenizer.decode(tokens[:start], skip_special_tokens=True)
+        reader = self.reader
+        prompt = reader.chat.tokenizer.decode(list(before), skip_special_tokens=True)
         letters = letters_in(prompt, self.options) if self.options else ""
-        reply = of_tokens(reader.chat, self.role, tuple(tokens[:start]), written, letters)
+        reply = of_tokens(reader.chat, self.role, before, written, letters)
         return prompt, reader.row(reply, [recording.reading(row, r) for r in reader.reads(reply)])
 
 

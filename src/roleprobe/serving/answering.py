@@ -41,7 +41,8 @@ class Answering:
         if bool(question.choices) != card.multiple_choice:
             kind = "multiple-choice" if card.multiple_choice else "open"
             raise UserError(
-                f"{place}: this monitor was trained on {kind} questions. Give it only those."
+                f"{place}: this monitor was trained on {kind} questions. Give it only those, or "
+                "set `kind` if they were taken for the other."
             )
         return question
 

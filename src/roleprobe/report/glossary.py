@@ -70,6 +70,12 @@ TERMS = (
         "distractors?|planted errors",
     ),
     Term(
+        "false-alarm rate",
+        "The part of the right answers that a monitor flags. Its threshold is set to keep this "
+        "rate, on questions like those that it was set on.",
+        "false-alarm rate|false alarms",
+    ),
+    Term(
         "fold",
         "One of the parts, five by default, into which the questions are split. Each is scored by "
         "probes that were trained on the others, so every score is held out.",
@@ -112,7 +118,8 @@ TERMS = (
     Term(
         "monitor",
         "A probe of the model's own errors, saved with a calibration and a threshold, which gives "
-        "a new answer a probability of being wrong.",
+        "an answer a probability of being wrong. A study writes two: the monitor reads the model "
+        "before it answers, and the answer monitor at the answer's last token.",
     ),
     Term(
         "obstacle",

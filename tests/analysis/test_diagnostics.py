@@ -37,6 +37,15 @@ def test_each_fault_has_its_warning(found, expected):
     assert set(behaviour_warnings(measures(found))) == expected
 
 
+def test_roles_that_one_prefill_cures_get_one_warning():
+    judges = ("verifier", "self_verifier", "reworded_verifier", "verifier_at_candidate")
+    found = measures(answers()) | {f"{role}_valid_probability": 0.2 for role in judges}
+    assert set(behaviour_warnings(found)) == {"verifier_format"}
+    others = behaviour_warnings(found | {"verifier_valid_probability": 0.6})
+    assert set(others) == {"self_verifier_format", "reworded_verifier_format"}
+    assert "Give the verifier's prompt" in others["self_verifier_format"]
+
+
 @pytest.mark.parametrize(("says_no", "warned"), [(81, True), (80, False), (20, False), (19, True)])
 def test_a_verifier_that_gives_one_word_is_warned_of(says_no, warned):
     odds = [0.9] * says_no + [0.1] * (100 - says_no)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from scipy.special import bdtr
 
-from roleprobe.prompts.ladder_names import AT_CANDIDATE
+from roleprobe.prompts.ladder_names import AT_CANDIDATE, REWORDED
 
 LEAST_VALID_PROBABILITY = 0.5
 MOST_ONE_ANSWER = 0.8
@@ -54,15 +54,21 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
     """`planned` is the size of the full run, where `found` comes from a trial."""
     warnings = {}
     graded, errors = int(found["graded_questions"]), int(found["generator_errors"])
-    for name, value in found.items():
-        role = name.removesuffix("_valid_probability")
-        # That role is the verifier's own reply, read at another token.
-        if role not in (name, AT_CANDIDATE) and value < LEAST_VALID_PROBABILITY:
-            warnings[f"{role}_format"] = (
-                f"As {role} the model does not answer in the format: only {value:.0%} of its "
-                "probability is on valid answers. Give that role's prompt a `prefill` such as "
-                '"Answer:", or use an instruction-tuned model.'
-            )
+    astray = {
+        name.removesuffix("_valid_probability"): value
+        for name, value in found.items()
+        if name.endswith("_valid_probability") and value < LEAST_VALID_PROBABILITY
+    }
+    for role, value in astray.items():
+        # The first is the verifier's own reply, read at another token. The others take its prefill.
+        if role == AT_CANDIDATE or (role in ("self_verifier", REWORDED) and "verifier" in astray):
+            continue
+        whose = "the verifier's" if role == "self_verifier" else "that role's"
+        warnings[f"{role}_format"] = (
+            f"As {role} the model does not answer in the format: only {value:.0%} of its "
+            f"probability is on valid answers. Give {whose} prompt a `prefill` such as "
+            '"Answer:", or use an instruction-tuned model.'
+        )
     if graded and "chance_error_rate" in found:
         chance = found["chance_error_rate"]
         if bdtr(errors, graded, chance) > 0.05:

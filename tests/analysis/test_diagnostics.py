@@ -44,6 +44,9 @@ def test_roles_that_one_prefill_cures_get_one_warning():
     others = behaviour_warnings(found | {"verifier_valid_probability": 0.6})
     assert set(others) == {"self_verifier_format", "reworded_verifier_format"}
     assert "Give the verifier's prompt" in others["self_verifier_format"]
+    answering = ("generator", "own_answer", "question_only")
+    found = measures(answers()) | {f"{role}_valid_probability": 0.2 for role in answering}
+    assert set(behaviour_warnings(found)) == {"generator_format"}
 
 
 @pytest.mark.parametrize(("says_no", "warned"), [(81, True), (80, False), (20, False), (19, True)])

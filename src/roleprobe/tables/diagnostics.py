@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 from scipy.special import bdtr
 
-from roleprobe.prompts.ladder_names import AT_CANDIDATE, REWORDED
+from roleprobe.prompts.ladder_names import AT_CANDIDATE, OWN_ANSWER, QUESTION_ONLY, REWORDED
 
+READ_FROM_ANOTHER_REPLY = (AT_CANDIDATE, OWN_ANSWER, QUESTION_ONLY)
 LEAST_VALID_PROBABILITY = 0.5
 MOST_ONE_ANSWER = 0.8
 LEAST_PER_CLASS = 50
@@ -60,8 +61,10 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
         if name.endswith("_valid_probability") and value < LEAST_VALID_PROBABILITY
     }
     for role, value in astray.items():
-        # The first is the verifier's own reply, read at another token. The others take its prefill.
-        if role == AT_CANDIDATE or (role in ("self_verifier", REWORDED) and "verifier" in astray):
+        takes_the_verifiers_prefill = role in ("self_verifier", REWORDED)
+        if role in READ_FROM_ANOTHER_REPLY or (
+            takes_the_verifiers_prefill and "verifier" in astray
+        ):
             continue
         whose = "the verifier's" if role == "self_verifier" else "that role's"
         warnings[f"{role}_format"] = (

@@ -81,7 +81,7 @@ def main(args: Namespace) -> None:
 def extracted(args: Namespace, items):
     every = RoleSet.of(Prompts(), ladder=True)
     role_set = every.model_copy(update={"roles": tuple(r for r in every.roles if r.name in ROLES)})
-    with opened(args.model, None, args.cache, {}) as (loader, settings):
+    with opened(args.model, None, args.cache, {"dtype": args.dtype}) as (loader, settings):
         layers = chosen_layers(Model(name="m", id="m"), loader.config.num_hidden_layers)
         runner = QuestionRunner(loader, role_set, items, layers, ["before_answer"], settings)
         found = list(with_progress(runner.rows(), len(items), args.model))

@@ -1,5 +1,6 @@
 """Faster kernels for a packed pass on a CPU. The model itself stays as it was loaded."""
 
+import ctypes
 import platform
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,8 @@ MKL_IS_FASTER = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
 HAS_ONEDNN = platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # oneDNN also claims bfloat16 wherever it can emulate it, which takes four times as long.
 FAST_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+LEAST_TRIMMED_BYTES = 2**20
 
 Tile = tuple[slice, torch.Tensor, torch.Tensor]
 """Some queries, the keys that any of them sees, and that part of the mask."""
@@ -51,6 +54,9 @@ class CpuKernels(TorchFunctionMode):
         pairs = (1, 1, query.shape[-2], key.shape[-2])
         if attn_mask is None or attn_mask.shape != pairs or not _plain(attn_mask):
             return scaled_dot_product_attention(query, key, value, attn_mask, *rest, **options)
+        if GLIBC and query.nbytes >= LEAST_TRIMMED_BYTES:
+            # Each block leaves holes between the keys that are kept, and glibc holds on to them.
+            GLIBC.malloc_trim(0)
         if attn_mask not in self._tiles:
             self._tiles[attn_mask] = _tiles(attn_mask)
         parts = [

@@ -45,7 +45,7 @@ def main(args: Namespace) -> None:
 
 
 def tolerance(loader) -> float:
-    """Wider than a job's own: in bfloat16, two runs of prompts alone differ by up to 0.054."""
+    """Wider than a job's own: in bfloat16, two runs of prompts alone differ by up to 0.055."""
     return EXACT_TOLERANCE if loader.dtype == "float32" else 2 * LOW_PRECISION_TOLERANCE
 
 

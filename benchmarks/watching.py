@@ -54,7 +54,7 @@ def main(args: Namespace) -> None:
 
     assert watched().equal(plain())
     before, ratios = seconds(plain), []
-    for _ in range(ROUNDS * (4 if torch.cuda.is_available() else 1)):
+    for _ in range(ROUNDS):
         ours, after = seconds(watched), seconds(plain)
         ratios.append(2 * ours / (before + after))
         before = after

@@ -1,7 +1,7 @@
 """On a real card, against plain passes on the CPU. Skipped where there is none."""
 
 import gc
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import plain
 import pytest
@@ -36,6 +36,17 @@ def room_for(megabytes):
         yield
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+@contextmanager
+def no_room():
+    """The allocator also has gaps inside what it holds, in which one prompt can fit."""
+    filling = []
+    with room_for(0):
+        with suppress(torch.OutOfMemoryError):
+            while True:
+                filling.append(torch.empty(2 * MB, dtype=torch.int8, device=0))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +112,7 @@ def test_no_room_to_load_gives_the_cure(wide, tmp_path):
 def test_no_room_for_the_check_gives_the_cure(wide, tmp_path):
     run = session(wide[0], tmp_path, tiny.items(1))
     _ = run.request_runner._loader.model
-    with room_for(0), pytest.raises(UserError, match=r"longest prompt.*does not fit in the GPU"):
+    with no_room(), pytest.raises(UserError, match=r"longest prompt.*does not fit in the GPU"):
         tiny.every_row(run)
 
 

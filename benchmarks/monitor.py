@@ -8,6 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import hstack
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 from roleprobe import load_questions
 from roleprobe.activations.formats import ANSWERS
@@ -62,7 +66,10 @@ def main(args: Namespace) -> None:
         "answer_monitor": fitted["own_answer"],
         "answer_monitor, never on forced answers": own_only,
     }
-    compare(roles, {name: (found.held_out, found.noise) for name, found in monitors.items()})
+    scores = {name: (found.held_out, found.noise) for name, found in monitors.items()}
+    asked = {item.question.id: item.question.text for item in items}
+    texts = [[asked[id_] for id_ in rows.column("question_id")], list(rows.column("candidate"))]
+    compare(roles, texts, scores)
 
     given = ([roles], fitted, record, Monitoring(), Bootstrap())
     saved = {
@@ -95,7 +102,7 @@ def extracted(args: Namespace, items):
     return answers, vectors, record
 
 
-def compare(roles, monitors: dict[str, tuple[np.ndarray, float]]) -> None:
+def compare(roles, texts, monitors: dict[str, tuple[np.ndarray, float]]) -> None:
     """Also among questions of one subject, since a probe can tell the subject and so its errors."""
     rows, outputs = roles["generator"], detectors(roles)
     subjects = np.unique(rows.column("subject"), return_inverse=True)[1]
@@ -103,17 +110,22 @@ def compare(roles, monitors: dict[str, tuple[np.ndarray, float]]) -> None:
     output_only = {name: (scores, 0.0) for name, scores in outputs.items()}
     output_only["all outputs"] = held_out(rows, together)
     with_subject = np.column_stack([together, np.eye(subjects.max() + 1)[subjects]])
-    others = {"all outputs and the subject": held_out(rows, with_subject)} | monitors
+    others = {
+        "all outputs and the subject": held_out(rows, with_subject),
+        "all outputs and the text": (held_out_with_text(rows, together, texts), 0.0),
+        **monitors,
+    }
     counts = resample_counts(roles, Bootstrap())
     for title, strata in (("all pairs", None), ("within a subject", subjects)):
         draws = {
             name: auc_draws(tally(scores, rows, counts, PROBING.folds, strata), noise)
             for name, (scores, noise) in (output_only | others).items()
         }
-        best = max(output_only, key=lambda name: draws[name][0])
-        print(f"\nAUC, {title}, and the gain over {best}:")
+        rivals = [max(output_only, key=lambda name: draws[name][0]), "all outputs and the text"]
+        print(f"\nAUC, {title}, and the gains over {' and over '.join(rivals)}:")
         for name, found in draws.items():
-            print(f"  {name:42}{shown(found)}   {shown(found - draws[best], '+')}")
+            gains = "   ".join(shown(found - draws[rival], "+") for rival in rivals)
+            print(f"  {name:42}{shown(found)}   {gains}")
 
 
 def held_out(rows, raw: np.ndarray) -> tuple[np.ndarray, float]:
@@ -124,6 +136,22 @@ def held_out(rows, raw: np.ndarray) -> tuple[np.ndarray, float]:
         scores[~training] = tuned.probe.score(features[~training])
         noises.append(tuned.noise_share(features[~training]))
     return scores, float(np.mean(noises))
+
+
+def held_out_with_text(rows, raw: np.ndarray, texts: list[list[str]]) -> np.ndarray:
+    """A state tells which answer was given, and some answers are wrong nearly every time."""
+    scores = np.empty(len(rows))
+    for training in (rows.folds != fold for fold in range(PROBING.folds)):
+        counter = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5))
+        grams = [counter.fit(np.array(text)[training]).transform(text) for text in texts]
+        features = hstack([*grams, scaled_on(raw, training)]).tocsr()
+        grid = {"C": [0.1, 1, 10, 100]}
+        search = GridSearchCV(
+            LogisticRegression(max_iter=1000), grid, scoring="roc_auc", cv=LeaveOneGroupOut()
+        )
+        search.fit(features[training], rows.labels[training], groups=rows.folds[training])
+        scores[~training] = search.decision_function(features[~training])
+    return scores
 
 
 def shown(draws: np.ndarray, sign: str = "") -> str:

@@ -96,6 +96,16 @@ def test_repeats_of_a_question_do_not_narrow_an_interval():
         assert thrice[key] == pytest.approx(once[key])
 
 
+@pytest.mark.parametrize("rare_is_wrong", [False, True])
+@pytest.mark.parametrize(("rare", "shown"), [(1, False), (9, False), (10, True)])
+def test_a_class_of_few_questions_gives_no_interval(rare, shown, rare_is_wrong):
+    rows = planted(60, 0)._replace(wrong=(np.arange(60) < rare) == rare_is_wrong)
+    found = evaluation(rows.only(np.tile(range(60), 12)), 0.95)
+    assert found["auc"] == pytest.approx(roc_auc_score(rows.wrong, rows.log_odds))
+    for name in ("auc", "confidence_auc", "gain"):
+        assert (found[f"{name}_low"] is not None) == (found[f"{name}_high"] is not None) == shown
+
+
 def test_the_users_own_grades_need_no_gold_answer(worded, cli, tmp_path):
     questions = asked(12, 100, is_open=True)
     rows = [{"question": q.text, "response": q.response, "correct": q.correct} for q in questions]

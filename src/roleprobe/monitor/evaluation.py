@@ -10,6 +10,8 @@ from roleprobe.statistics.resampling import LEVELS, counts_of, interval
 from roleprobe.statistics.settings import Bootstrap
 
 BINS = 5
+# Resamples cannot show how a class of a few answers varies, so their interval would be too narrow.
+LEAST_FOR_AN_INTERVAL = 10
 # Bounds the memory that counting takes.
 DRAWS_AT_ONCE = 256
 
@@ -38,9 +40,15 @@ def evaluation(rows: Graded, threshold: float) -> dict[str, Any]:
     )
     figures: dict[str, Any] = {}
     for name, draws in {"auc": own, "confidence_auc": alone, "gain": own - alone}.items():
-        figures |= _named(name, *interval(draws))
+        value, *ends = interval(draws)
+        figures |= _named(name, value, *(ends if has_intervals(rows) else (np.nan, np.nan)))
     figures |= {"threshold": threshold, **flag_rates(p_wrong > threshold, rows)}
     return figures | calibration_figures(p_wrong, rows.wrong)
+
+
+def has_intervals(rows: Graded) -> bool:
+    classes = (rows.marks[rows.wrong], rows.marks[~rows.wrong])
+    return min(len(np.unique(marks)) for marks in classes) >= LEAST_FOR_AN_INTERVAL
 
 
 def flag_rates(flagged: np.ndarray, rows: Graded) -> dict[str, float | None]:

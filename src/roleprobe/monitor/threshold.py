@@ -53,7 +53,7 @@ def alarm_note(found: dict[str, Any], right_per_question: float) -> str:
     enough = f"about {math.ceil(needed / right_per_question)}" if count else "more"
     return (
         f"It never flags: a threshold for {rate * 100:g}% false alarms needs {needed} right "
-        f"answers that fitted nothing, and there are {count}. Use {enough} questions, or allow "
+        f"answers that fitted nothing, and it has {count}. Use {enough} questions, or allow "
         "more false alarms."
     )
 

@@ -13,7 +13,7 @@ from roleprobe.errors import UserError
 from roleprobe.extraction.labels import graded
 from roleprobe.extraction.replies import Row
 from roleprobe.extraction.responses import given_answer
-from roleprobe.monitor.evaluation import Graded, evaluation
+from roleprobe.monitor.evaluation import LEAST_FOR_AN_INTERVAL, Graded, evaluation, has_intervals
 from roleprobe.monitor.format import (
     CARD,
     PROBE,
@@ -91,6 +91,12 @@ class Measurement:
         if rows.wrong.all() or not rows.wrong.any():
             kind = "wrong" if rows.wrong.any() else "right"
             log.warning("All %d graded answers are %s, so there is no AUC.", len(self._rows), kind)
+        elif not has_intervals(rows):
+            log.warning(
+                "The AUCs have no interval, and say little: that needs right answers to %d "
+                "questions, and wrong ones to as many. Measure it on more questions.",
+                LEAST_FOR_AN_INTERVAL,
+            )
         familiar = known.familiar
         far = familiar and np.mean([familiar.is_far(familiar.distance(s)) for s in rows.states])
         figures = {"questions": self._asked, "graded": len(self._rows), "seen_before": seen}

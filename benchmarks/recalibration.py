@@ -12,7 +12,9 @@ from roleprobe.monitor.evaluation import Graded
 from roleprobe.monitor.recalibration import Rescaling
 from roleprobe.monitor.reference import marks_of
 
-SET_ON, SPLITS = 200, 200
+SET_ON = 200
+# The mean of the first is too noisy to tell 9.5% from 10%.
+SPLITS = (200, 5000)
 
 
 def main(args: Namespace) -> None:
@@ -23,17 +25,19 @@ def main(args: Namespace) -> None:
         with TemporaryDirectory() as folder:
             print(f"\n{name}: {monitor.evaluate(questions, Path(folder, 'copy'))}")
         rows, rates = graded(monitor, questions), []
-        for seed in range(SPLITS):
+        for seed in range(max(SPLITS)):
             order = np.random.default_rng(seed).permutation(len(rows.wrong))
             found = Rescaling.fit(rows.only(order[:SET_ON]), monitor.card.false_alarm_rate)
             fresh = rows.only(order[SET_ON:])
             flagged = found.p_wrong(fresh) > found.flagging["threshold"]
             rates.append([flagged[~fresh.wrong].mean(), flagged[fresh.wrong].mean()])
-        (alarms, caught), error = np.mean(rates, 0), np.std(rates, 0)[0] / SPLITS**0.5
-        print(
-            f"recalibrated on {SET_ON}, tested on {len(fresh.wrong)}, mean of {SPLITS} splits: "
-            f"{alarms:.1%} false alarms (standard error {error:.1%}), {caught:.1%} detected"
-        )
+        for count in SPLITS:
+            (alarms, caught), spread = np.mean(rates[:count], 0), np.std(rates[:count], 0)[0]
+            print(
+                f"set on {SET_ON}, tested on {len(fresh.wrong)}, mean of {count} splits: "
+                f"{alarms:.1%} false alarms (standard error {spread / count**0.5:.2%}), "
+                f"{caught:.1%} detected"
+            )
 
 
 def graded(monitor: Monitor, questions) -> Graded:

@@ -37,10 +37,10 @@ def test_each_fault_has_its_warning(found, expected):
     assert set(behaviour_warnings(measures(found))) == expected
 
 
-def test_roles_that_one_prefill_cures_get_one_warning():
+def test_the_ladder_repeats_no_warning_that_one_prefill_cures():
     judges = ("verifier", "self_verifier", "reworded_verifier", "verifier_at_candidate")
     found = measures(answers()) | {f"{role}_valid_probability": 0.2 for role in judges}
-    assert set(behaviour_warnings(found)) == {"verifier_format"}
+    assert set(behaviour_warnings(found)) == {"verifier_format", "self_verifier_format"}
     others = behaviour_warnings(found | {"verifier_valid_probability": 0.6})
     assert set(others) == {"self_verifier_format", "reworded_verifier_format"}
     assert "Give the verifier's prompt" in others["self_verifier_format"]

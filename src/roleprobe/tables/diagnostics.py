@@ -61,10 +61,8 @@ def behaviour_warnings(found: Mapping[str, float], planned: int | None = None) -
         if name.endswith("_valid_probability") and value < LEAST_VALID_PROBABILITY
     }
     for role, value in astray.items():
-        takes_the_verifiers_prefill = role in ("self_verifier", REWORDED)
-        if role in READ_FROM_ANOTHER_REPLY or (
-            takes_the_verifiers_prefill and "verifier" in astray
-        ):
+        # The reworded verifier takes the verifier's prefill.
+        if role in READ_FROM_ANOTHER_REPLY or (role == REWORDED and "verifier" in astray):
             continue
         whose = "the verifier's" if role == "self_verifier" else "that role's"
         warnings[f"{role}_format"] = (

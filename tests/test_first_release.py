@@ -43,7 +43,7 @@ def assert_holds_the_old_tables(tables, but=()):
         elif name == "warnings":
             # The self-verifier has no prompt of its own, so the old cure was wrong.
             cure = "(As self_verifier .* Give) that role's", r"\1 the verifier's"
-            old = old.assign(message=old["message"].str.replace(*cure, regex=True))
+            old, new = (table.replace(*cure, regex=True) for table in (old, new))
         keys = [key for key in ROW_NAMES if key in old]
         keys += ["layer"] * (name in ("layer_sweep", "cosine"))
         new = old[keys].merge(new, "left", keys) if keys else new

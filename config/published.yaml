@@ -10,7 +10,9 @@ datasets:
     source: mmlu
     questions: 2500
     sample: first
-# The prefill that `roleprobe check` proposes for this model.
-prompts: {generator: {prefill: "Answer:"}}
+# The prefills that `roleprobe check` proposes for this model.
+prompts:
+  generator: {prefill: "Answer:"}
+  reworded_verifier: {prefill: "My answer is:"}
 probe: {folds: 5, pca: 256, C: auto, seed: 42, repeats: 3}
 causal: {questions: 100}

@@ -8,6 +8,7 @@ import yaml
 from project import stand_in
 
 from roleprobe.checking import login_node
+from roleprobe.checking.prefills import choose_prefills
 from roleprobe.extraction.loading import Loader
 
 
@@ -61,10 +62,10 @@ def test_a_compute_node_is_no_login_node(cluster, monkeypatch):
     assert not login_node.is_login_node()
 
 
-def save_model_that_needs_a_colon(folder):
-    """After a colon it says A, whatever came before. Elsewhere it is at a loss."""
+def save_model_that_needs_a_colon(folder, says="A"):
+    """After a colon it says one thing, whatever came before. Elsewhere it is at a loss."""
     model, tokenizer = tiny.make_model(initializer_range=0.001), tiny.make_tokenizer()
-    colon, letter = tokenizer.convert_tokens_to_ids([":", "A"])
+    colon, letter = tokenizer.convert_tokens_to_ids([":", says])
     with torch.no_grad():
         model.model.embed_tokens.weight[:, 0] = 0
         model.model.embed_tokens.weight[colon, 0] = 1
@@ -91,3 +92,32 @@ def test_the_best_prefill_is_found_blind_and_its_line_works(study, tmp_path):
     after = study(model=model, **advice)[1]
     assert "generator valid probability: 0.99" in after
     assert "generator:" not in prefill_report(after)
+
+
+@pytest.mark.slow
+def test_the_reworded_verifier_gets_a_prefill_of_its_own(study, tmp_path):
+    model = save_model_that_needs_a_colon(tmp_path / "model", says="Y")
+    prompts = {
+        "verifier": {"words": ["Y", "N"], "prefill": "Answer:"},
+        "reworded_verifier": {"prefill": "So"},
+    }
+    report = prefill_report(study(model=model, ladder=True, prompts=prompts)[1])
+    advice = yaml.safe_load(report.strip().split("\n")[-1])["prompts"]
+    assert list(advice) == ["reworded_verifier"]
+    after = study(model=model, ladder=True, prompts=prompts | advice)[1]
+    assert "reworded verifier valid probability: 0.99" in after
+
+
+@pytest.mark.parametrize(
+    ("verifier", "reworded", "expected"),
+    [
+        ((0.90, 0.93, 0.7), (0.24, 0.56, 0.83), {"reworded_verifier": "b"}),
+        ((0.30, 0.90, 0.7), (0.24, 0.81, 0.83), {"verifier": "a", "reworded_verifier": "a"}),
+        ((0.30, 0.90, 0.7), (0.95, 0.40, 0.50), {"verifier": "a", "reworded_verifier": ""}),
+        ((0.30, 0.34, 0.1), (0.30, 0.34, 0.10), {}),
+    ],
+)
+def test_the_rewording_shares_the_verifiers_prefill_if_it_suits(verifier, reworded, expected):
+    shares = {"verifier": verifier, "reworded_verifier": reworded}
+    by_prefill = {role: dict(zip(("", "a", "b"), own, strict=True)) for role, own in shares.items()}
+    assert choose_prefills(by_prefill) == expected

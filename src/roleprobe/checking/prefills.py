@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.prompts.ladder_names import REWORDED
 from roleprobe.prompts.settings import Role, RoleSet
 from roleprobe.questions.store import Item
 
@@ -26,12 +27,14 @@ def try_prefills(
     valid_probabilities: Mapping[str, float],
 ) -> Iterator[str]:
     """Lines of the report, for the roles that put too little probability on valid answers."""
+    astray = {name for name, share in valid_probabilities.items() if share < GOOD_ENOUGH}
+    if "verifier" in astray:
+        # It would inherit the verifier's new prefill, which may not suit it.
+        astray.add(REWORDED)
     trials = {
         role.name: _with_each_prefill(role)
         for role in role_set.roles
-        if role.name in ("generator", "verifier")
-        and not role.reasoning_tokens
-        and valid_probabilities.get(role.name, 1) < GOOD_ENOUGH
+        if role.name in astray & {"generator", "verifier", REWORDED} and not role.reasoning_tokens
     }
     blind = [_blinded(item, own) for item, own in zip(items, own_answers, strict=True) if own]
     if not (trials and blind):
@@ -41,22 +44,40 @@ def try_prefills(
     found = list(make_runner(trial_set, blind[:QUESTIONS]).rows())
 
     yield f"\nThe probability on valid answers with each prefill, on {len(found)} questions:"
-    chosen = {}
-    for name, tried in trials.items():
-        shares = [
-            np.mean([rows[role.name][0].columns["valid_probability"] for rows in found])
+    shares = {
+        name: {
+            role.prefill or "": float(
+                np.mean([rows[role.name][0].columns["valid_probability"] for rows in found])
+            )
             for role in tried
-        ]
-        labels = ["as it is", *(json.dumps(role.prefill) for role in tried[1:])]
-        yield f"  {name}: " + ", ".join(f"{a} {b:.2f}" for a, b in zip(labels, shares, strict=True))
-        if max(shares) >= shares[0] + LEAST_GAIN:
-            chosen[name] = labels[int(np.argmax(shares))]
-    if chosen:
-        keys = ", ".join(f"{name}: {{prefill: {text}}}" for name, text in chosen.items())
+        }
+        for name, tried in trials.items()
+    }
+    for name, own in shares.items():
+        labels = ["as it is", *map(json.dumps, list(own)[1:])]
+        figures = (f"{a} {b:.2f}" for a, b in zip(labels, own.values(), strict=True))
+        yield f"  {name}: {', '.join(figures)}"
+    if chosen := choose_prefills(shares):
+        keys = (f"{name}: {{prefill: {json.dumps(text)}}}" for name, text in chosen.items())
         yield "To use the best, put this in the config, or merge it with your `prompts`:"
-        yield f"  prompts: {{{keys}}}"
+        yield f"  prompts: {{{', '.join(keys)}}}"
     else:
         yield "None is clearly better."
+
+
+def choose_prefills(shares: Mapping[str, Mapping[str, float]]) -> dict[str, str]:
+    """`shares` holds each role's probability on valid answers by prefill, the present one first."""
+    chosen: dict[str, str] = {}
+    for name, own in shares.items():
+        # Where it can, the rewording keeps the verifier's prefill, and so the token that is read.
+        follows = name == REWORDED and "verifier" in chosen
+        usual = chosen["verifier"] if follows and chosen["verifier"] in own else next(iter(own))
+        best = max(own, key=own.__getitem__)
+        if own[best] >= own[usual] + LEAST_GAIN:
+            chosen[name] = best
+        elif follows:
+            chosen[name] = usual
+    return chosen
 
 
 def _with_each_prefill(role: Role) -> list[Role]:

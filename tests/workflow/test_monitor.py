@@ -23,7 +23,7 @@ def test_scores_follow_from_the_saved_files_and_a_plain_pass(finished, tmp_path,
     code, output, _ = cli("score", folder, tiny.write_questions(tmp_path / "new.jsonl", records))
     assert code == 0
     card, probe = finished.json(folder / "monitor.json"), load_file(folder / "probe.safetensors")
-    assert ("no better than" in card["note"]) == (card["gain_over_confidence"]["low"] <= 0)
+    assert ("not shown to beat" in card["note"]) == (card["gain_over_confidence"]["low"] <= 0)
     model, tokenizer = tiny.make_model(), tiny.make_tokenizer()
     for record, line in zip(records, output.splitlines(), strict=True):
         options = "\n".join(f"{a}. {b}" for a, b in zip("ABCD", record["choices"], strict=True))

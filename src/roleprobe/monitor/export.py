@@ -113,7 +113,8 @@ def _saved(
     of_threshold = alarm_note(flagging, len(right) / question_count(roles))
     if flagging["threshold"] >= NEVER:
         log.warning("A saved monitor gives `p_wrong` only. %s", of_threshold)
-    verdict = "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "is no better than"
+    no_gain = "is worse than" if gain.high < 0 else "is not shown to beat"
+    verdict = "beats" if gain.low > 0 else no_gain
     card = Card(
         model=record["checkpoint"],
         identity=record["identity"],

@@ -1,5 +1,5 @@
-# The published study: the paper's questions, with an open model that errs on as many of them.
-# A pilot on 900 of these questions came first, and shaped the ladder and the causal test.
+# The published study: an open model on the first 1,000 of the paper's 2,500 questions.
+# A pilot on 900 of those 2,500 came first, and shaped the ladder and the causal test.
 models:
   - name: smollm3-3b
     id: HuggingFaceTB/SmolLM3-3B
@@ -8,7 +8,7 @@ models:
 datasets:
   - name: mmlu
     source: mmlu
-    questions: 2500
+    questions: 1000
     sample: first
 # The prefills that `roleprobe check` proposes for this model.
 prompts:

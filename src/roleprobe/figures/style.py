@@ -9,11 +9,14 @@ from typing import Any
 import seaborn as sns
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import AutoLocator
 
 from roleprobe.figures.files import Files, write_files
 
 PALETTE = sns.color_palette("colorblind")
 GREY = "0.35"
+MOST_TICK_STEPS = 9
 # Colour, marker and dashes all differ, so that the lines survive printing in grey.
 PAIRS: dict[tuple[str, str], dict[str, Any]] = {
     ("verifier", "verifier"): {"color": PALETTE[0], "marker": "o", "linestyle": "-"},
@@ -39,11 +42,20 @@ def rendering(files: Files, name: str, size: tuple[float, float]) -> Iterator[Fi
     with rc_context(STYLE):
         drawn = Figure(size, layout="constrained")
         yield drawn
+        _settle_ticks(drawn)
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             drawn.savefig(content := BytesIO(), format=kind, dpi=200, metadata=metadata)
             files[f"{name}.{kind}"] = content.getvalue()
             # The layout is the slower half of saving, and once is enough.
             drawn.set_layout_engine(None)
+
+
+def _settle_ticks(drawn: Figure) -> None:
+    """Ticks and layout each follow the other, which can leave the last label off the page."""
+    ConstrainedLayoutEngine().execute(drawn)
+    for axis in (axis for axes in drawn.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(locator := axis.get_major_locator(), AutoLocator):
+            locator.set_params(nbins=min(max(axis.get_tick_space(), 1), MOST_TICK_STEPS))
 
 
 @contextmanager

@@ -35,5 +35,5 @@ def strength_warnings(chosen: pd.DataFrame, probing: Probing) -> dict[str, str]:
         return {}
     return {
         "C_at_edge": f"A probe's C lies at the edge of its grid: {'; '.join(found)}. A value "
-        "beyond it may fit better, and move the result. To see, set `probe.C` to one."
+        "beyond it may fit better, and move the result. To see, set `probe.C` to such a value."
     }

@@ -7,28 +7,27 @@ import shutil
 import pandas as pd
 import pytest
 import recompute
+from matplotlib.figure import Figure
 from project import ROOT
 
 import roleprobe
 from benchmarks.ladder_worlds import WORLDS
 from docs.publish import public, publish
+from roleprobe.figures.study import draw_figures
 from roleprobe.planning.config import load_config_files
 
 PUBLISHED = ROOT / "results/published"
 DEFAULT = PUBLISHED / "facts"
-CONFIGS = {PUBLISHED: PUBLISHED / "config.yaml", DEFAULT: ROOT / "config/config.yaml"}
-IN_THE_README = DEFAULT
+CONFIGS = {PUBLISHED: ROOT / "config/published.yaml", DEFAULT: ROOT / "config/config.yaml"}
 each_study = pytest.mark.parametrize("folder", CONFIGS, ids=lambda folder: folder.name)
 
 
 def assert_every_table_follows(folder):
-    """Version 0.1 drew the folds once, and had no ladder."""
     probe = json.loads((folder / "provenance.json").read_text())["config"]["probe"]
-    recompute.assert_tables_follow_from_scores(folder, probe.get("repeats", 1))
+    recompute.assert_tables_follow_from_scores(folder, probe["repeats"])
     recompute.assert_controls_follow_from_scores(folder)
-    if "repeats" in probe:
-        recompute.assert_the_ladder_follows_from_scores(folder)
-        recompute.assert_the_plain_table_follows_from_scores(folder)
+    recompute.assert_the_ladder_follows_from_scores(folder)
+    recompute.assert_the_plain_table_follows_from_scores(folder)
     if (folder / "tables/causal.csv").exists():
         recompute.assert_the_causal_effects_follow_from_outcomes(folder)
 
@@ -53,11 +52,25 @@ def test_it_is_the_whole_study_that_its_config_describes(folder):
         assert ran.items() <= getattr(config, section).model_dump(mode="json").items()
 
 
+@each_study
+def test_no_label_of_its_figures_runs_off_the_page(folder, monkeypatch):
+    save, overhangs = Figure.savefig, []
+
+    def measured(drawn, *arguments, **options):
+        save(drawn, *arguments, **options)
+        ink = drawn.get_tightbbox()
+        overhangs.append(max(*-ink.min, *(ink.max - drawn.get_size_inches())))
+
+    monkeypatch.setattr(Figure, "savefig", measured)
+    draw_figures(roleprobe.Results.open(folder).tables)
+    assert max(overhangs) < 0.01
+
+
 def test_it_holds_no_question_activation_or_path():
     files = [path for path in PUBLISHED.rglob("*") if path.is_file()]
     assert max(path.stat().st_size for path in files) < 25_000_000
     assert {path.suffix for path in files} <= {
-        *(".md", ".yaml", ".json", ".csv", ".png", ".pdf", ".parquet")
+        *(".md", ".json", ".csv", ".png", ".pdf", ".parquet")
     }
     for path in PUBLISHED.rglob("*.parquet"):
         table = pd.read_parquet(path)
@@ -78,9 +91,9 @@ def prose(path):
 @pytest.mark.parametrize(
     ("page", "start", "end", "folder"),
     [
-        ("README.md", "<!-- finding -->", "<!-- end of the finding -->", IN_THE_README),
-        ("results/published/README.md", "## The default study", "## MMLU", DEFAULT),
-        ("results/published/README.md", "## MMLU", "## Publish", PUBLISHED),
+        ("README.md", "<!-- finding -->", "<!-- end of the finding -->", PUBLISHED),
+        ("results/published/README.md", "## MMLU", "## The default study", PUBLISHED),
+        ("results/published/README.md", "## The default study", "## Publish", DEFAULT),
     ],
 )
 def test_a_page_quotes_only_the_studys_figures(page, start, end, folder):
@@ -89,6 +102,17 @@ def test_a_page_quotes_only_the_studys_figures(page, start, end, folder):
     summary = (folder / "summary.md").read_text()
     assert len(quoted) > 3 and not [figure for figure in quoted if figure not in summary]
     assert roleprobe.Results.open(folder).verdict.sentence in summary
+
+
+def test_the_pages_causal_table_is_the_studys():
+    page = (PUBLISHED / "README.md").read_text()
+    for name, rows in pd.read_csv(PUBLISHED / "tables/causal.csv").groupby("direction"):
+        cells = [
+            ("**{:+.2f}**" if row.reading == "beats the null" else "{:+.2f}").format(row.effect)
+            for row in rows.itertuples()
+        ]
+        assert f"| `{name}` | {' | '.join(cells)} |" in page
+        assert " | ".join(f"±{edge:.2f}" for edge in rows["null_high"]) in page
 
 
 def test_the_tutorial_shows_the_default_studys_verdict():

@@ -5,7 +5,7 @@ import snakemake
 from snakemake.utils import min_version
 
 min_version("9.27")
-# roleprobe/planning/reruns.py and locks.py rest on how this version works inside.
+# roleprobe/workflow/reruns.py and locks.py rest on how this version works inside.
 if not snakemake.__version__.startswith("9.27."):
     sys.exit(
         f"Error: roleprobe needs Snakemake 9.27, not {snakemake.__version__}. "
@@ -17,7 +17,8 @@ CHECKOUT = Path(str(workflow.current_basedir), "src")
 if (CHECKOUT / "roleprobe").is_dir():
     sys.path.insert(0, str(CHECKOUT))
 
-from roleprobe.planning.reruns import current_outputs, rerun_by_content
+from roleprobe.workflow.reruns import current_outputs
+from roleprobe.workflow.reruns import rerun_by_content
 
 
 report: "workflow/report/workflow.rst"

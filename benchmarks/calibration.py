@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.ladder_worlds import WORLDS, LadderWorld
 from benchmarks.worlds import Sample
-from roleprobe.analysis.in_memory import Analysis
+from roleprobe.findings.verdict import verdict_cells
 from roleprobe.probes import controls, fold_probes
 from roleprobe.probes.fits import CEILING, REVERSE, TRANSFER, WITHIN_VERIFIER, FoldFits, Key
 from roleprobe.probes.folds import assign_folds
@@ -25,7 +25,7 @@ from roleprobe.statistics.ladder import climb
 from roleprobe.statistics.resampled_aucs import Choice, ResampledAucs
 from roleprobe.statistics.resampling import interval
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.tables.verdict import verdict_cells
+from roleprobe.study.in_memory import Analysis
 
 PAIRS = {"ceiling": CEILING, "verifier": WITHIN_VERIFIER, "transfer": TRANSFER, "reverse": REVERSE}
 STUDIES = {300: 100, 2500: 50}

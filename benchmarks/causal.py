@@ -13,11 +13,11 @@ from transformers import AutoModelForCausalLM
 from benchmarks.setting import open_model, processor, sample
 from roleprobe.causal.cases import choose_cases
 from roleprobe.causal.settings import Causal
+from roleprobe.causal.steering.runner import SteeringRunner
+from roleprobe.causal.steering.trials import Job, Push, Trial
+from roleprobe.engine.hooked_model import blocks_of
+from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.extract import extract
-from roleprobe.extraction.hooked_model import blocks_of
-from roleprobe.extraction.settings import Extraction
-from roleprobe.extraction.steering.runner import SteeringRunner
-from roleprobe.extraction.steering.trials import Job, Push, Trial
 from roleprobe.probes.rows import Rows
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import RoleSet

@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.passes import THREE_ROLES, OurRun, clock, padded_batches, worst_error
 from benchmarks.setting import open_model, processor, sample
-from roleprobe.extraction.settings import Extraction
+from roleprobe.engine.settings import Extraction
 
 READ_BATCH = 16
 

@@ -17,7 +17,7 @@ from benchmarks.passes import (
     worst_error,
 )
 from benchmarks.random_llama import LLAMA_8B, TINY, made_up_items, random_llama
-from roleprobe.extraction.batching.choice import (
+from roleprobe.engine.batching.choice import (
     EXACT_TOLERANCE,
     LOW_PRECISION_TOLERANCE,
     STRATEGIES,

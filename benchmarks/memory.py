@@ -15,12 +15,13 @@ from benchmarks.workflow import ROOT, unpack_first_release
 JOB = """
 import sys
 from pathlib import Path
-from roleprobe.extraction.jobs import extract
-from roleprobe.extraction.settings import Extraction
+from roleprobe.extraction.export import extract
+from roleprobe.engine.settings import Extraction
 from roleprobe.models.files import fetch_model
 from roleprobe.models.settings import Checkpoint
-from roleprobe.prompts.settings import Cast, Prompts
-from roleprobe.questions.jobs import select_items
+from roleprobe.prompts.settings import Cast
+from roleprobe.prompts.settings import Prompts
+from roleprobe.questions.selection import select_items
 from roleprobe.questions.settings import Dataset
 from roleprobe.questions.store import write_items
 

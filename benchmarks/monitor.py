@@ -17,7 +17,7 @@ from roleprobe import load_questions
 from roleprobe.activations.formats import ANSWERS
 from roleprobe.activations.reading import ordered_rows
 from roleprobe.activations.record import make_record
-from roleprobe.extraction.opening import opened
+from roleprobe.engine.opening import opened
 from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.models.describe import chosen_layers
@@ -32,7 +32,7 @@ from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
 from roleprobe.prompts.settings import Prompts, RoleSet
-from roleprobe.questions.jobs import items_of
+from roleprobe.questions.selection import items_of
 from roleprobe.statistics.resampling import auc_draws, interval, resample_counts, tally
 from roleprobe.statistics.settings import Bootstrap
 

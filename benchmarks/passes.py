@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch.nn.attention import sdpa_kernel
 
-from roleprobe.extraction.batching.padded import rows_of
-from roleprobe.extraction.batching.trie import Trie
-from roleprobe.extraction.cpu_kernels import CpuKernels
-from roleprobe.extraction.hooked_model import GPU_ATTENTION
+from roleprobe.engine.batching.padded import rows_of
+from roleprobe.engine.batching.trie import Trie
+from roleprobe.engine.cpu_kernels import CpuKernels
+from roleprobe.engine.hooked_model import GPU_ATTENTION
+from roleprobe.engine.requests import Read
+from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.question_runner import QuestionRunner
-from roleprobe.extraction.requests import Read
-from roleprobe.extraction.settings import Extraction
 from roleprobe.prompts.settings import Prompts, RoleSet
 
 READOUT = "before_answer"

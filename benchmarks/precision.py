@@ -12,8 +12,8 @@ from benchmarks.calibration import PAIRS, fit_study
 from benchmarks.setting import open_model, processor, sample
 from benchmarks.worlds import Sample
 from roleprobe.activations.formats import ROW_COLUMNS
+from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.question_runner import QuestionRunner
-from roleprobe.extraction.settings import Extraction
 from roleprobe.probes.auc import auc
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.settings import Prompts, RoleSet

@@ -9,8 +9,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
 from benchmarks.passes import LADDER
-from roleprobe.extraction.loading import Loader
 from roleprobe.models.files import ModelFiles
+from roleprobe.models.loading import Loader
 from roleprobe.models.settings import Checkpoint
 from roleprobe.prompts.templates import user_turn
 from roleprobe.questions.distractors import wrong_option

@@ -13,8 +13,8 @@ from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 from benchmarks.calibration import fit_study
 from benchmarks.setting import sample
 from benchmarks.worlds import World
-from roleprobe.extraction.jobs import extract
-from roleprobe.extraction.settings import Extraction
+from roleprobe.engine.settings import Extraction
+from roleprobe.extraction.export import extract
 from roleprobe.models.files import fetch_model
 from roleprobe.models.settings import Checkpoint
 from roleprobe.probes.settings import Probing

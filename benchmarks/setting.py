@@ -4,11 +4,11 @@ import platform
 import re
 from pathlib import Path
 
-from roleprobe.extraction.loading import Loader
 from roleprobe.models.describe import chosen_layers
 from roleprobe.models.files import locate
+from roleprobe.models.loading import Loader
 from roleprobe.models.settings import Checkpoint, Model
-from roleprobe.questions.jobs import select_items
+from roleprobe.questions.selection import select_items
 from roleprobe.questions.settings import Dataset
 from roleprobe.questions.store import Item
 

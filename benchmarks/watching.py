@@ -11,11 +11,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from benchmarks.passes import clock
 from benchmarks.random_llama import LLAMA_8B, TINY, made_up_items, random_llama
 from roleprobe import Monitor, Question, extract, load_questions
-from roleprobe.analysis.in_memory import Analysis
 from roleprobe.monitor.format import write_monitor
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
+from roleprobe.study.in_memory import Analysis
 
 REPLY_TOKENS, BATCH, ROUNDS = 32, 8, 5
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "2d8d580"
-REQUESTS = "src/roleprobe/extraction/requests.py"
+REQUESTS = "src/roleprobe/engine/requests.py"
 
 
 def unpack_first_release(folder: Path) -> Path:

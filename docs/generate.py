@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from roleprobe.planning.config import Config, section_of
 from roleprobe.report.glossary import TERMS
 from roleprobe.settings import Settings
+from roleprobe.workflow.config import Config, section_of
 
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"

@@ -11,11 +11,11 @@ from safetensors.numpy import load_file
 from scipy.special import entr, expit, logit
 
 import roleprobe
-from roleprobe.analysis.in_memory import Analysis
 from roleprobe.monitor.format import Calibration, write_monitor
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
+from roleprobe.study.in_memory import Analysis
 
 LAYER = 2
 # The tiny tokenizer merges none of these, so their text has one spelling.

@@ -3,19 +3,18 @@
 import json
 import runpy
 import shutil
-from importlib import import_module
 
 import pandas as pd
 import pytest
 from project import ROOT
 
 import roleprobe
-from roleprobe.extraction.loading import Loader
-from roleprobe.planning.config import load_config_files
+from roleprobe.models.loading import Loader
+from roleprobe.workflow.config import load_config_files
 
 KEPT = ROOT / "tests/first_release"
 STUDY = "results/sums/tiny"
-# What tells a table's rows apart, and what has changed on purpose: see docs/upgrading.md.
+# What tells a table's rows apart, and what has changed on purpose: see CHANGELOG.md.
 ROW_NAMES = [
     *("signal", "control", "measure", "warning", "subject", "detector", "coverage", "fold"),
     *("train_role", "test_role", "train_layer", "test_layer", "training_questions"),
@@ -48,15 +47,6 @@ def assert_holds_the_old_tables(tables, but=()):
         keys += ["layer"] * (name in ("layer_sweep", "cosine"))
         new = old[keys].merge(new, "left", keys) if keys else new
         pd.testing.assert_frame_equal(new[list(old)], old, check_dtype=False, atol=1e-4, obj=name)
-
-
-def test_every_function_and_class_imports_under_its_old_name():
-    for line in (KEPT / "names.txt").read_text().splitlines():
-        module, *names = line.split()
-        for name in names:
-            assert callable(getattr(import_module(f"roleprobe.{module}"), name)), (module, name)
-    with pytest.raises(ImportError):
-        from roleprobe.extraction.session import NeverThere  # noqa: F401
 
 
 def test_its_results_open_whole(study, tmp_path):

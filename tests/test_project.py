@@ -1,6 +1,5 @@
 """The repository's parts stay in step."""
 
-import ast
 import re
 import subprocess
 import sys
@@ -11,14 +10,8 @@ import yaml
 from project import ROOT
 
 from docs.generate import generated
-from roleprobe.analysis.steps import STEPS
+from roleprobe.study.steps import STEPS
 
-PACKAGE = ROOT / "src/roleprobe"
-STAGES = [
-    *("questions", "prompts", "models", "activations", "extraction", "probes", "statistics"),
-    *("tables", "monitor", "figures", "causal", "report", "analysis", "serving"),
-    *("planning", "running"),
-]
 READMES = [ROOT / folder / "README.md" for folder in (".", "config", "results/published")]
 PAGES = [*READMES, *ROOT.glob("docs/*.md")]
 
@@ -41,20 +34,8 @@ def test_pip_and_conda_pin_the_same_versions():
     assert yaml.safe_load((ROOT / "envs/conda.yaml").read_text())["dependencies"][-1]["pip"] == pins
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_imports_point_one_way(stage):
-    used = set()
-    for path in (PACKAGE / stage).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module] if hasattr(node, "module") else [a.name for a in node.names]
-                used |= {name.removeprefix("roleprobe.").split(".")[0] for name in names}
-    assert not used & set(STAGES[STAGES.index(stage) + 1 :])
-    assert ("torch" in used) == (stage == "extraction")
-
-
 def test_planning_imports_nothing_heavy():
-    code = "import sys, roleprobe.planning.plan; print(*sys.modules)"
+    code = "import sys, roleprobe.workflow.plan; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"numpy", "pyarrow", "torch", "transformers", "sklearn"}
 

@@ -14,7 +14,7 @@ import roleprobe
 from benchmarks.ladder_worlds import WORLDS
 from docs.publish import public, publish
 from roleprobe.figures.study import draw_figures
-from roleprobe.planning.config import load_config_files
+from roleprobe.workflow.config import load_config_files
 
 PUBLISHED = ROOT / "results/published"
 DEFAULT = PUBLISHED / "facts"

@@ -13,9 +13,9 @@ from project import ROOT
 
 import roleprobe
 from benchmarks.worlds import World
-from roleprobe.analysis.steps import STEPS
+from roleprobe.findings import controls as control_table
 from roleprobe.probes import controls
-from roleprobe.tables import controls as control_table
+from roleprobe.study.steps import STEPS
 
 QUICK = {"probe": {"folds": 3, "C": 1e-3}, "bootstrap": {"resamples": 40}, "cores": 1}
 

@@ -7,10 +7,10 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from roleprobe.extraction.loading import Loader
+from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.question_runner import QuestionRunner
-from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import locate
+from roleprobe.models.loading import Loader
 from roleprobe.models.settings import Checkpoint
 from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.questions.distractors import wrong_option

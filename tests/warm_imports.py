@@ -7,7 +7,7 @@ import snakemake.cli
 import transformers.models.llama.modeling_llama  # noqa: F401
 
 import roleprobe
-from roleprobe.planning.code import code_hash
+from roleprobe.workflow.code import code_hash
 
 for module in pkgutil.walk_packages(roleprobe.__path__, "roleprobe."):
     if not module.name.endswith("__main__"):

@@ -33,8 +33,8 @@ def _run(command, folder, log, environment, package, after_job):
     import snakemake.cli
     import snakemake.shell
 
-    from roleprobe import cli, job, job_server
-    from roleprobe.planning import code
+    from roleprobe import cli
+    from roleprobe.workflow import code, job, job_server
 
     job_server.start = lambda: None
     os.chdir(folder)

@@ -3,21 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from roleprobe import aliases
-
 if TYPE_CHECKING:
     from roleprobe.activations.dataset import Activations
-    from roleprobe.analysis.causal_test import causal_test
-    from roleprobe.analysis.compare import compare_roles
-    from roleprobe.analysis.results import Results
+    from roleprobe.causal.in_memory import causal_test
+    from roleprobe.causal.steering.hooks import steer
     from roleprobe.errors import UserError
     from roleprobe.extraction.extract import extract
-    from roleprobe.extraction.steering.hooks import steer
-    from roleprobe.questions.grading import grade
+    from roleprobe.grading.grade import grade
+    from roleprobe.monitor.live.scoring import Monitor
     from roleprobe.questions.question import Question
     from roleprobe.questions.sources import load_questions
     from roleprobe.report.verdict import Verdict
-    from roleprobe.scoring import Monitor
+    from roleprobe.study.compare import compare_roles
+    from roleprobe.study.results import Results
 
 __version__ = "0.2.0"
 __all__ = [
@@ -38,20 +36,18 @@ __all__ = [
 # Each is imported at its first use, so that `import roleprobe` loads neither torch nor pandas.
 _HOMES = {
     "Activations": "activations.dataset",
-    "Monitor": "scoring",
+    "Monitor": "monitor.live.scoring",
     "Question": "questions.question",
-    "Results": "analysis.results",
+    "Results": "study.results",
     "UserError": "errors",
     "Verdict": "report.verdict",
-    "causal_test": "analysis.causal_test",
-    "compare_roles": "analysis.compare",
+    "causal_test": "causal.in_memory",
+    "compare_roles": "study.compare",
     "extract": "extraction.extract",
-    "grade": "questions.grading",
+    "grade": "grading.grade",
     "load_questions": "questions.sources",
-    "steer": "extraction.steering.hooks",
+    "steer": "causal.steering.hooks",
 }
-
-aliases.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from roleprobe.activations.dataset import Activations
-from roleprobe.analysis.compare import compare_roles
-from roleprobe.analysis.folder import refuse_to_overwrite
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
+from roleprobe.study.compare import compare_roles
+from roleprobe.study.folder import refuse_to_overwrite
 
 
 def analyze(

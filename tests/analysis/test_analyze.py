@@ -6,10 +6,10 @@ from recompute import assert_tables_follow_from_scores
 from benchmarks.worlds import World
 from roleprobe.activations.formats import ROW_COLUMNS
 from roleprobe.analyze import analyze
+from roleprobe.files.csv_files import read_table, write_table
+from roleprobe.findings.subjects import _reason
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.tables.csv_files import read_table, write_table
-from roleprobe.tables.subjects import _reason
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 

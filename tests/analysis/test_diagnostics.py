@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from roleprobe.findings.diagnostics import behaviour_warnings, control_warnings, measures
+from roleprobe.findings.strengths import strength_warnings
 from roleprobe.probes.settings import Probing
-from roleprobe.tables.diagnostics import behaviour_warnings, control_warnings, measures
-from roleprobe.tables.strengths import strength_warnings
 
 
 def answers(errors=100, **changes):

@@ -15,10 +15,10 @@ from sklearn.metrics import roc_auc_score
 import roleprobe
 from benchmarks.calibration import run_worlds, summary
 from benchmarks.ladder_worlds import WIDTH, WORLDS
-from roleprobe.analysis.in_memory import Analysis
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.ladder_names import LADDER_NAMES
 from roleprobe.statistics.ladder import LADDERS, climb, obstacle
+from roleprobe.study.in_memory import Analysis
 
 RUNGS = list(LADDERS["verifier"].values())
 CANDIDATE_RUNGS = list(LADDERS["verifier_at_candidate"].values())

@@ -11,14 +11,14 @@ from recompute import assert_tables_follow_from_scores, assert_the_ladder_follow
 import roleprobe
 from benchmarks.ladder_worlds import WORLDS
 from benchmarks.worlds import World
-from roleprobe.analysis.in_memory import Analysis
+from roleprobe.files.csv_files import write_tables
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.outputs import detectors, log_odds
 from roleprobe.probes.settings import Probing
 from roleprobe.report.verdict import OBSTACLES, Verdict
 from roleprobe.statistics import shortcuts
 from roleprobe.statistics.resampling import auc_draws, interval, over_splits
-from roleprobe.tables.csv_files import write_tables
+from roleprobe.study.in_memory import Analysis
 
 QUICK = {"probe": {"folds": 3, "C": 1e-3}, "bootstrap": {"resamples": 200}, "cores": 1}
 

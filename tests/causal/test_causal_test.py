@@ -12,14 +12,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roleprobe.analysis.causal_test import causal_test
-from roleprobe.analysis.compare import compare_roles
 from roleprobe.causal.directions import fit_directions
+from roleprobe.causal.in_memory import causal_test
 from roleprobe.causal.settings import DIRECTION_ROLES, Causal
 from roleprobe.errors import UserError
 from roleprobe.extraction.extract import extract
 from roleprobe.probes.rows import Rows
 from roleprobe.questions.question import Question
+from roleprobe.study.compare import compare_roles
 
 TOKENIZER = tiny.make_tokenizer()
 # Coordinates of the residual stream. The rest hold each token's own noise.

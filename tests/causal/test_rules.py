@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from project import STUDY, Project
 
-from roleprobe.analysis.causal_test import causal_test
-from roleprobe.analysis.results import Results
+from roleprobe.causal.in_memory import causal_test
+from roleprobe.study.results import Results
 
 
 @pytest.mark.slow

@@ -7,17 +7,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roleprobe.causal.steering import tree
+from roleprobe.causal.steering.choice import WAYS
+from roleprobe.causal.steering.hooks import steer
+from roleprobe.causal.steering.runner import SteeringRunner
+from roleprobe.causal.steering.trials import Push, Trial
+from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY
+from roleprobe.engine.hooked_model import HookedModel, blocks_of
+from roleprobe.engine.opening import opened
+from roleprobe.engine.requests import AFTER_FINAL_NORM
 from roleprobe.errors import UserError
-from roleprobe.extraction.batching.choice import FASTEST_EXACT_STRATEGY
 from roleprobe.extraction.extract import extract
-from roleprobe.extraction.hooked_model import HookedModel, blocks_of
-from roleprobe.extraction.opening import opened
-from roleprobe.extraction.requests import AFTER_FINAL_NORM
-from roleprobe.extraction.steering import tree
-from roleprobe.extraction.steering.choice import WAYS
-from roleprobe.extraction.steering.hooks import steer
-from roleprobe.extraction.steering.runner import SteeringRunner
-from roleprobe.extraction.steering.trials import Push, Trial
 
 TOKENIZER = tiny.make_tokenizer()
 RANDOM = np.random.default_rng(0)
@@ -117,7 +117,7 @@ def test_prompts_that_overlap_in_any_way_do_not_disturb_each_other(name, questio
 
 def test_the_prefix_and_the_lower_blocks_run_once(monkeypatch):
     model, seen = tiny.make_model(), {}
-    monkeypatch.setattr("roleprobe.extraction.steering.runner.checked_way", lambda *_: "tree")
+    monkeypatch.setattr("roleprobe.causal.steering.runner.checked_way", lambda *_: "tree")
     for number, block in enumerate(model.model.layers, 1):
         block.input_layernorm.register_forward_hook(
             lambda _, __, hidden, n=number: seen.update({n: seen.get(n, 0) + hidden.shape[1]})

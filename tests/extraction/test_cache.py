@@ -15,12 +15,13 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roleprobe.engine import shards
+from roleprobe.engine.cache import Cache
+from roleprobe.engine.requests import NextToken, Read, Reading
+from roleprobe.engine.settings import Extraction
+from roleprobe.engine.shards import Shards
 from roleprobe.errors import UserError
-from roleprobe.extraction import kept_prompts, shards
-from roleprobe.extraction.cache import Cache
-from roleprobe.extraction.requests import NextToken, Read, Reading
-from roleprobe.extraction.settings import Extraction
-from roleprobe.extraction.shards import Shards
+from roleprobe.extraction import kept_prompts
 from roleprobe.prompts.chat import Chat
 
 
@@ -178,7 +179,7 @@ def test_generations_are_cached(llama, tmp_path):
 
 def test_a_new_numerics_version_retires_what_is_stored(llama, tmp_path, monkeypatch):
     first = prompts_run(llama, tmp_path, tiny.items(1))
-    monkeypatch.setattr("roleprobe.extraction.cache.NUMERICS_VERSION", 2)
+    monkeypatch.setattr("roleprobe.engine.cache.NUMERICS_VERSION", 2)
     assert prompts_run(llama, tmp_path, tiny.items(1)) == first > 0
     assert prompts_run(llama, tmp_path, tiny.items(1)) == 0
 
@@ -229,7 +230,7 @@ def test_states_keep_the_keys_that_the_first_release_gave_them(tmp_path):
 def test_the_first_value_stays_in_memory_while_written_and_on_disk(steps):
     with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(shards, "FLUSH_SECONDS", 0)
-        patch.setattr("roleprobe.extraction.cache.READINGS_KEPT", 3)
+        patch.setattr("roleprobe.engine.cache.READINGS_KEPT", 3)
         cache, first = Cache(Path(folder), {}, "name", [1, 2]), {}
 
         def assert_first(cache):

@@ -7,9 +7,9 @@ import torch
 import yaml
 from project import stand_in
 
-from roleprobe.checking import login_node
-from roleprobe.checking.prefills import choose_prefills
-from roleprobe.extraction.loading import Loader
+from roleprobe.cli import login_node
+from roleprobe.extraction.prefills import choose_prefills
+from roleprobe.models.loading import Loader
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def cluster(tmp_path, monkeypatch):
 
 
 def test_a_login_node_loads_no_large_model(study, cluster, monkeypatch):
-    monkeypatch.setattr("roleprobe.check.MOST_POLITE_GB", 0)
+    monkeypatch.setattr("roleprobe.cli.check.MOST_POLITE_GB", 0)
     monkeypatch.delattr(Loader, "model")
     code, output, errors = study()
     assert code == 1 and "--here" in errors
@@ -51,7 +51,7 @@ def test_a_login_node_loads_no_large_model(study, cluster, monkeypatch):
 
 
 def test_a_login_node_runs_it_when_told_to(study, cluster, monkeypatch):
-    monkeypatch.setattr("roleprobe.check.MOST_POLITE_GB", 0)
+    monkeypatch.setattr("roleprobe.cli.check.MOST_POLITE_GB", 0)
     code, output, _ = study("--here", extraction={"gpus": 2})
     assert code == 0 and "--gres=gpu:2" in output and "The full run, on cpu" in output
 

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import linear, scaled_dot_product_attention
 
-from roleprobe.extraction import cpu_kernels
-from roleprobe.extraction.cpu_kernels import CpuKernels
+from roleprobe.engine import cpu_kernels
+from roleprobe.engine.cpu_kernels import CpuKernels
 
 
 def normal(seed, *shapes):
@@ -80,7 +80,7 @@ def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path, mo
 
 
 FIRST_COSINES = """
-import os, numpy, roleprobe.extraction.hooked_model, torch
+import os, numpy, roleprobe.engine.hooked_model, torch
 
 angles = torch.from_numpy(numpy.arange(12_800, dtype="float32") / 100)
 for _ in range(300):

@@ -11,13 +11,12 @@ import transformers
 from plain import LAYERS, assert_plain
 from project import stand_in
 
+from roleprobe.engine.batching.tree import Tree
+from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.errors import UserError
-from roleprobe.extraction.batching.tree import Tree
-from roleprobe.extraction.hooked_model import HookedModel
-from roleprobe.extraction.loading import Loader
-from roleprobe.extraction.memory import BatchLimit, fits
-from roleprobe.extraction.settings import Extraction
 from roleprobe.models.files import locate
+from roleprobe.models.loading import Loader
+from roleprobe.models.memory import BatchLimit, fits
 from roleprobe.models.settings import Checkpoint
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
@@ -25,7 +24,7 @@ from roleprobe.questions.store import Item
 
 def loader(folder, gpus=0, **keys):
     files = locate(Checkpoint(id=str(folder), **keys), folder.parent / "hashes")
-    return Loader.for_settings(files, Extraction(gpus=gpus))
+    return Loader.on_gpus(files, gpus)
 
 
 def out_of_memory(*_, **__):

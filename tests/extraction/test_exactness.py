@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from plain import LAYERS, assert_plain
 
-from roleprobe.extraction import cpu_kernels
-from roleprobe.extraction.batching import choice
-from roleprobe.extraction.batching.choice import FASTEST_EXACT_STRATEGY, STRATEGIES
-from roleprobe.extraction.hooked_model import HookedModel
-from roleprobe.extraction.requests import Read
+from roleprobe.engine import cpu_kernels
+from roleprobe.engine.batching import choice
+from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY, STRATEGIES
+from roleprobe.engine.hooked_model import HookedModel
+from roleprobe.engine.requests import Read
 
 READOUTS = ("before_answer", "answer_token", "answer_mean", "reasoning_end")
 
@@ -65,7 +65,7 @@ def test_a_wrong_way_is_caught_and_replaced(name, forced, fallback, tmp_path, ca
 
 
 def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr("roleprobe.extraction.batching.tree.WINDOW_IN_EVERY_LAYER", set())
+    monkeypatch.setattr("roleprobe.engine.batching.tree.WINDOW_IN_EVERY_LAYER", set())
     run = tiny.session(
         tiny.save_model(tmp_path / "m", "mistral"), tmp_path, tiny.items(4), layers=LAYERS
     )

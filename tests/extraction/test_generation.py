@@ -6,9 +6,9 @@ import pytest
 import tiny
 from plain import LAYERS, assert_plain
 
-from roleprobe.extraction import generation
-from roleprobe.extraction.batching.trie import Trie
-from roleprobe.extraction.shards import Shards
+from roleprobe.engine import generation
+from roleprobe.engine.batching.trie import Trie
+from roleprobe.engine.shards import Shards
 
 REASONING = {"reasoning_tokens": 4, "answer_tokens": 3}
 

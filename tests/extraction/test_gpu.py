@@ -10,8 +10,8 @@ import torch
 from monitored import assert_watching_equals_scoring, save_monitors
 from plain import LAYERS, assert_plain
 
+from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY
 from roleprobe.errors import UserError
-from roleprobe.extraction.batching.choice import FASTEST_EXACT_STRATEGY
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

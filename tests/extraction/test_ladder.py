@@ -4,12 +4,12 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
-from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.question_runner import QuestionRunner
-from roleprobe.extraction.settings import Extraction
 from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
 from roleprobe.models.files import locate
+from roleprobe.models.loading import Loader
 from roleprobe.models.settings import Checkpoint
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.ladder_names import LADDER_ROLES, QUESTION_ONLY

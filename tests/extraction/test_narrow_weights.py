@@ -3,8 +3,8 @@ import pytest
 import tiny
 import torch
 
-from roleprobe.extraction import narrow_weights
-from roleprobe.extraction.narrow_weights import WideningLinear
+from roleprobe.models import narrow_weights
+from roleprobe.models.narrow_weights import WideningLinear
 
 WRITING = {"generator": {"reasoning_tokens": 3, "answer_tokens": 2}}
 

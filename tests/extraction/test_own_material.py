@@ -6,10 +6,10 @@ import plain
 import pytest
 import tiny
 
-from roleprobe.analysis.compare import compare_roles
 from roleprobe.extraction.extract import extract
+from roleprobe.monitor.live.scoring import Monitor
 from roleprobe.questions.question import Question
-from roleprobe.scoring import Monitor
+from roleprobe.study.compare import compare_roles
 
 MODEL, TOKENIZER = tiny.make_model(), tiny.make_tokenizer()
 OPEN = [Question(f"What is {n}?", accepted=(f"{n} apples",)) for n in ("one", "two", "six")]

@@ -3,9 +3,9 @@ import pytest
 import tiny
 import torch
 
+from roleprobe.engine.generation import Reply
+from roleprobe.engine.requests import Write
 from roleprobe.errors import UserError
-from roleprobe.extraction.generation import Reply
-from roleprobe.extraction.requests import Write
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 

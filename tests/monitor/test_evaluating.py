@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from roleprobe import Monitor, UserError, load_questions
-from roleprobe.extraction.loading import Loader
+from roleprobe.models.loading import Loader
 from roleprobe.monitor.evaluation import Graded, evaluation
 from roleprobe.monitor.format import read_monitor
 from roleprobe.monitor.recalibration import Rescaling, recalibrated

@@ -10,12 +10,12 @@ from scipy.stats import beta
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.worlds import Sample, World
-from roleprobe.analysis.in_memory import Analysis
 from roleprobe.monitor.familiarity import Drift, Familiar
 from roleprobe.monitor.fitting import THRESHOLD_FOLD
 from roleprobe.monitor.threshold import NEVER, alarm, alarm_note, right_answers_needed
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.settings import Probing
+from roleprobe.study.in_memory import Analysis
 
 QUICK = Probing(folds=3, C=0.01, seed=0)
 

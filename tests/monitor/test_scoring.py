@@ -11,7 +11,7 @@ from project import ROOT
 
 from roleprobe import Monitor, Question, UserError, load_questions
 from roleprobe.extraction.given_replies import letters_in, of_tokens
-from roleprobe.extraction.loading import Loader
+from roleprobe.models.loading import Loader
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Role
 

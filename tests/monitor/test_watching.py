@@ -14,7 +14,7 @@ from monitored import (
 from project import ROOT
 
 from roleprobe import Monitor, Question, UserError
-from roleprobe.serving.model import MonitoredModel
+from roleprobe.monitor.live.model import MonitoredModel
 
 GREEDY = {"do_sample": False, "pad_token_id": 2}
 

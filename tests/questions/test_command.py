@@ -3,8 +3,8 @@ import json
 
 import pytest
 
+from roleprobe.cli import questions as command
 from roleprobe.errors import UserError
-from roleprobe.questions import command
 from roleprobe.questions.settings import Source
 
 

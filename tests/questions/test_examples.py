@@ -1,8 +1,8 @@
 import pytest
 
 from roleprobe.errors import UserError
-from roleprobe.questions.jobs import items_of, select_items
 from roleprobe.questions.question import Question
+from roleprobe.questions.selection import items_of, select_items
 from roleprobe.questions.settings import Dataset
 from roleprobe.questions.sources import source_signature
 from roleprobe.questions.store import data_hash, read_items, write_items

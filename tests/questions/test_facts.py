@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
 from roleprobe.questions.facts.fact import window_around
 from roleprobe.questions.settings import Source
 from roleprobe.questions.sources import load_questions

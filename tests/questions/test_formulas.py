@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from questions.grading_cases import FORMULAS
 
-from roleprobe.questions.grading import grade
-from roleprobe.questions.matching import formula_process
+from roleprobe.grading.grade import grade
+from roleprobe.grading.matching import formula_process
 
 pytestmark = pytest.mark.slow
 

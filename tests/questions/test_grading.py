@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from questions.grading_cases import CASES
 
 from roleprobe.errors import UserError
-from roleprobe.questions import grading
-from roleprobe.questions.graders import grader_signature, named_grader
-from roleprobe.questions.grading import extract_answer, grade, is_correct
-from roleprobe.questions.matching import formulas
+from roleprobe.grading import grade as grading
+from roleprobe.grading.grade import extract_answer, grade, is_correct
+from roleprobe.grading.graders import grader_signature, named_grader
+from roleprobe.grading.matching import formulas
 
 PIECES = [*"0123456789 .,-/^{}()$%\\\n", "not ", " or ", "May ", "half", "one ", "km", r"\frac"]
 PIECES += [r"\boxed", "answer is ", "é", "大", "²", "½", "a ", "=", "e", " million", "\u0301"]

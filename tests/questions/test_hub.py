@@ -10,7 +10,7 @@ from questions.quizzes import QUIZ, brief, json_lines, parquet, records
 from roleprobe.errors import UserError
 from roleprobe.questions.builtin import BUILT_IN
 from roleprobe.questions.hub_files import choose_files
-from roleprobe.questions.jobs import select_items
+from roleprobe.questions.selection import select_items
 from roleprobe.questions.settings import Dataset, Source
 from roleprobe.questions.sources import load_questions
 

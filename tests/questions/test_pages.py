@@ -11,8 +11,8 @@ import yaml
 from questions.quizzes import json_lines
 
 import roleprobe
-from roleprobe.questions.grading import grade
-from roleprobe.questions.jobs import select_items
+from roleprobe.grading.grade import grade
+from roleprobe.questions.selection import select_items
 from roleprobe.questions.settings import Dataset
 
 DOCS = Path(__file__).parents[2] / "docs"

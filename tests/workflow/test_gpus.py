@@ -12,10 +12,10 @@ from project import ROOT, STUDY, stand_in
 
 from roleprobe.models.describe import Shape
 from roleprobe.models.settings import Model
-from roleprobe.planning import gpus
-from roleprobe.planning.liveness import Process
-from roleprobe.planning.resources import Needs
 from roleprobe.prompts.settings import Prompts, RoleSet
+from roleprobe.workflow import gpus
+from roleprobe.workflow.liveness import Process
+from roleprobe.workflow.resources import Needs
 
 CARDS = "echo 'a, 81920, 900'; echo 'b, 81920, 81000'; echo 'c, 81920, 40000'"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from roleprobe.job_server import ADDRESS_VARIABLE
-from roleprobe.planning.code import LAUNCHER
+from roleprobe.workflow.code import LAUNCHER
+from roleprobe.workflow.job_server import ADDRESS_VARIABLE
 
 RUN = f"""
 import os, sys
-from roleprobe import job_server
+from roleprobe.workflow import job_server
 job_server.start()
 print(os.environ[{ADDRESS_VARIABLE!r}], flush=True)
 sys.stdin.read()
@@ -27,7 +27,7 @@ def test_small_jobs_run_in_the_server_until_its_run_ends(tmp_path):
 
     def job(out, *more, file="file", threads="1"):
         """Started in another folder than the server's, so that its output shows where it ran."""
-        command = [sys.executable, *LAUNCHER, "planning.links:publish", "--outputs", out, *more]
+        command = [sys.executable, *LAUNCHER, "workflow.links:publish", "--outputs", out, *more]
         command += ["--recipe", "r", "--log", "log", "--folders", "part", "--file", file]
         environment = os.environ | {ADDRESS_VARIABLE: address, "OMP_NUM_THREADS": threads}
         return subprocess.run([*command, "--out", out], cwd=alone, env=environment).returncode

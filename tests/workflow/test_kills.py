@@ -11,9 +11,9 @@ import pytest
 from project import STUDY_TABLES, assert_same_results, stand_in
 from warm_snakemake import kill_after, pause_at
 
-from roleprobe.atomic import write_text
-from roleprobe.planning import locks
-from roleprobe.planning.liveness import RUN_VARIABLE, Process
+from roleprobe.files.atomic import write_text
+from roleprobe.workflow import locks
+from roleprobe.workflow.liveness import RUN_VARIABLE, Process
 
 LOCK = locks.SNAKEMAKE_LOCKS / "0.output.lock"
 
@@ -97,7 +97,7 @@ def test_slurm_says_whether_a_run_or_job_on_a_node_has_ended(
 
 
 def test_a_local_job_ends_with_its_run(locked):
-    code = "import time; from roleprobe.planning.liveness import job_running\n"
+    code = "import time; from roleprobe.workflow.liveness import job_running\n"
     code += "with job_running(): time.sleep(60)"
     run = locked._replace(slurm_job=os.environ.get("SLURM_JOB_ID", ""))
     environment = os.environ | {RUN_VARIABLE: json.dumps(run)}

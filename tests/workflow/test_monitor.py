@@ -9,8 +9,8 @@ from safetensors.numpy import load_file
 from scipy.special import expit, logit
 
 from roleprobe.errors import UserError
+from roleprobe.monitor.live.scoring import Monitor
 from roleprobe.questions.question import Question
-from roleprobe.scoring import Monitor
 
 pytestmark = pytest.mark.slow
 

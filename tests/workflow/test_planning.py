@@ -4,15 +4,15 @@ from pathlib import Path
 import pytest
 from project import ROOT, Project
 
-from roleprobe.atomic import write_text
 from roleprobe.errors import UserError
+from roleprobe.files.atomic import write_text
 from roleprobe.logs import reporting
 from roleprobe.models.describe import Shape
-from roleprobe.planning.as_read import HASHES
-from roleprobe.planning.code import INERT_IN_EXTRACTION, PACKAGE, code_files
-from roleprobe.planning.config import load_config, load_config_files
-from roleprobe.planning.passes import MANIFEST
-from roleprobe.planning.plan import Plan
+from roleprobe.workflow.as_read import HASHES
+from roleprobe.workflow.code import INERT_IN_EXTRACTION, PACKAGE, code_files
+from roleprobe.workflow.config import load_config, load_config_files
+from roleprobe.workflow.passes import MANIFEST
+from roleprobe.workflow.plan import Plan
 
 LEAST = {"models": [{"name": "m", "id": "m"}], "datasets": [{"name": "d", "source": "facts"}]}
 
@@ -74,7 +74,7 @@ def test_a_key_may_override_one_that_is_merged_in(tmp_path):
 def plan(tmp_path, monkeypatch):
     """Plans a config whose model is on no hub."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("roleprobe.planning.entries.shape_of", lambda _: Shape(4, 8, 100))
+    monkeypatch.setattr("roleprobe.workflow.entries.shape_of", lambda _: Shape(4, 8, 100))
 
     def planned(model=(), search=(), **sections):
         models = [{"name": "m", "id": "owner/name", "revision": "a" * 40, **dict(model)}]
@@ -128,12 +128,12 @@ def test_a_graders_file_is_found_beside_the_config_and_watched(plan, tmp_path):
 
 
 def test_the_extractions_code_holds_no_reader_and_no_analysis():
-    files = code_files("extraction.jobs", INERT_IN_EXTRACTION)
+    files = code_files("extraction.export", INERT_IN_EXTRACTION)
     names = {path.relative_to(PACKAGE).as_posix() for path in files}
-    assert {"extraction/hooked_model.py", "prompts/chat.py", "questions/question.py"} <= names
+    assert {"engine/hooked_model.py", "prompts/chat.py", "questions/question.py"} <= names
     assert any("grad" in name for name in names)
     idle = ("questions/formats", "questions/layout", "questions/hub", "questions/facts", "probes/")
-    assert not [name for name in names if name.startswith((*idle, "__init__", "aliases"))]
+    assert not [name for name in names if name.startswith((*idle, "__init__"))]
 
 
 def test_a_datasets_prompts_lie_between_the_configs_and_a_variants(plan):

@@ -33,7 +33,7 @@ def test_nothing_comments_resources_and_batch_size_rerun_nothing(project):
         config.write("# a comment\n")
     (project.folder / "sums.jsonl").touch()
     project.edit_code("probes/folds.py", "\nimport ", "\n# a comment\nimport ")
-    project.edit_code("extraction/hooked_model.py", '"""', '"""A new word. ')
+    project.edit_code("engine/hooked_model.py", '"""', '"""A new word. ')
     assert not project.run(
         "--set-resources", "extract:mem_mb=123", "--set-threads", "probe=2"
     ).rules
@@ -57,7 +57,7 @@ def test_code_and_files_that_leave_the_questions_as_they_were_extract_nothing(pr
     stored = pd.read_parquet(project.folder / STUDY / "questions.parquet")
     assert all(("note", "new") in pairs for pairs in stored["metadata"])
 
-    project.add_code("extraction/hooked_model.py")
+    project.add_code("engine/hooked_model.py")
     assert {"extract", "probe"} <= project.planned()
 
 

@@ -10,10 +10,10 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from warm_snakemake import linger
 
 import roleprobe
-from roleprobe.atomic import write_text
-from roleprobe.running.display import FIRST_PAUSE_SECONDS
-from roleprobe.running.jobs import Job, Jobs
-from roleprobe.running.outcome import outcome
+from roleprobe.cli.run.display import FIRST_PAUSE_SECONDS
+from roleprobe.cli.run.job_states import Job, Jobs
+from roleprobe.cli.run.outcome import outcome
+from roleprobe.files.atomic import write_text
 
 
 def test_the_help_is_ours_and_points_to_snakemakes(cli):
@@ -86,7 +86,7 @@ def test_a_job_that_the_scheduler_refused_or_ended_has_its_words_for_a_cause():
 
 def test_the_time_left_is_the_extractions_own_and_then_follows_the_pace(tmp_path, monkeypatch):
     clock, jobs = [0], Jobs()
-    monkeypatch.setattr("roleprobe.running.jobs.monotonic", lambda: clock[0])
+    monkeypatch.setattr("roleprobe.cli.run.job_states.monotonic", lambda: clock[0])
     (log := tmp_path / "log").write_text("Error: Of an earlier run.\n")
 
     def tell(event, **details):

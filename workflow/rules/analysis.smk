@@ -1,4 +1,4 @@
-# From activations to the report: a rule for each step of roleprobe/analysis/steps.py.
+# From activations to the report: a rule for each step of roleprobe/study/steps.py.
 
 for step in STEPS:
 
@@ -19,7 +19,7 @@ for step in STEPS:
         resources:
             **(PROBE_RESOURCES if is_heavy(step) else {}),
         params:
-            **job("analysis.jobs:run_step", modules_of(step)),
+            **job("workflow.step_jobs:run_step", modules_of(step)),
             step=step.name,
             given=step_settings(step),
             work=of_study(lambda study: folders(study.path)["work"]),

@@ -25,7 +25,7 @@ rule intervene:
     resources:
         **model_resources(steered_study, steered_parts),
     params:
-        **job("causal.jobs:intervene"),
+        **job("causal.intervention:intervene"),
         **model_params(steered_study),
         settings=as_json(CONFIG.causal),
     shell:

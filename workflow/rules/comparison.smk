@@ -53,7 +53,7 @@ rule compare:
     conda:
         ENVIRONMENT
     params:
-        **job("tables.comparison:compare"),
+        **job("findings.comparison:compare"),
         studies=lambda wildcards: [json.dumps(study.entry) for study in PLAN.studies.values()],
         crossings=lambda wildcards: [json.dumps(crossing) for crossing in CROSSINGS],
         settings=as_json(CONFIG.bootstrap),

@@ -1,7 +1,8 @@
 # Forward passes, and the answers and activations that they give.
 
-from roleprobe.activations.paths import answers_path, layer_path
-from roleprobe.planning.code import extraction_code_hash
+from roleprobe.activations.paths import answers_path
+from roleprobe.activations.paths import layer_path
+from roleprobe.workflow.code import extraction_code_hash
 
 
 rule open_pass:
@@ -19,7 +20,7 @@ rule open_pass:
     conda:
         ENVIRONMENT
     params:
-        **job("planning.pass_jobs:open_pass", code="none"),
+        **job("workflow.pass_jobs:open_pass", code="none"),
         planned=lambda wildcards: PLAN.passes[pass_folder(wildcards)].model_dump_json(),
         folder=subpath(output[0], parent=True),
     shell:
@@ -45,7 +46,7 @@ rule extract:
     resources:
         **model_resources(exporter, parts),
     params:
-        **job("planning.pass_jobs:extract_part", ["extraction.jobs"], extraction_code_hash()),
+        **job("workflow.pass_jobs:extract_part", ["extraction.export"], extraction_code_hash()),
         **model_params(exporter),
         setup=lambda wildcards: exporter(wildcards).setup.hash,
     shell:
@@ -64,7 +65,7 @@ rule answers:
     conda:
         ENVIRONMENT
     params:
-        **job("planning.links:publish"),
+        **job("workflow.links:publish"),
         file=lambda wildcards: str(answers_path(Path(), known_role(wildcards))),
     shell:
         "{params.run} --log {log:q} --folders {input:q} --file {params.file:q} --out {output:q}"
@@ -82,7 +83,7 @@ rule activations:
     conda:
         ENVIRONMENT
     params:
-        **job("planning.links:publish"),
+        **job("workflow.links:publish"),
         file=lambda wildcards: str(
             layer_path(
                 Path(PLAN.studies[wildcards.study].readout), wildcards.role, wildcards.layer

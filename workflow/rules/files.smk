@@ -1,6 +1,6 @@
 # The lists of files that rules take and give.
 
-from roleprobe.planning.passes import read_pass
+from roleprobe.workflow.passes import read_pass
 
 PASS = "extracted/{dataset}/{model}/{prompting}/{pass_name}"
 PASS_FILES = [f"work/{PASS}/{name}" for name in ("pass.json", "questions.parquet", "model.json")]

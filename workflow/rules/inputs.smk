@@ -27,7 +27,7 @@ rule questions:
     conda:
         ENVIRONMENT
     params:
-        **job("planning.as_read:read_questions", ["questions.jobs"]),
+        **job("workflow.as_read:read_questions", ["questions.selection"]),
         dataset=lambda wildcards: PLAN.datasets[wildcards.dataset].settings.model_dump_json(),
         signature=lambda wildcards: PLAN.datasets[wildcards.dataset].signature,
     shell:

@@ -9,13 +9,14 @@ from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
-from roleprobe import job_server
+from roleprobe.workflow import job_server
 from roleprobe.errors import UserError
-from roleprobe.planning import locks
-from roleprobe.planning.code import LAUNCHER, code_hash
-from roleprobe.planning.config import load_config
-from roleprobe.planning.plan import Plan
-from roleprobe.planning.reruns import Command
+from roleprobe.workflow import locks
+from roleprobe.workflow.code import LAUNCHER
+from roleprobe.workflow.code import code_hash
+from roleprobe.workflow.config import load_config
+from roleprobe.workflow.plan import Plan
+from roleprobe.workflow.reruns import Command
 from roleprobe.settings import NAME_PATTERN
 
 CONFIG_FILES = [Path(path) for path in workflow.config_settings.configfiles]

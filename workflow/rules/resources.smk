@@ -2,7 +2,7 @@
 
 import os
 
-from roleprobe.planning.gpus import visible_gpus
+from roleprobe.workflow.gpus import visible_gpus
 
 PROBE_RESOURCES = {
     "mem_mb": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_mb(attempt),

@@ -2,9 +2,11 @@
 
 import json
 
-from roleprobe.activations.paths import QUESTIONS, RECORD
-from roleprobe.analysis.jobs import modules_of
-from roleprobe.analysis.steps import GIVEN_BY, STEPS
+from roleprobe.activations.paths import QUESTIONS
+from roleprobe.activations.paths import RECORD
+from roleprobe.workflow.step_jobs import modules_of
+from roleprobe.study.steps import GIVEN_BY
+from roleprobe.study.steps import STEPS
 from roleprobe.probes.pairs import ladder_roles
 
 ROWS = "work/studies/{study}/rows.parquet"

@@ -20,9 +20,9 @@ from roleprobe.activations.reading import (
     require_finite,
 )
 from roleprobe.activations.record import Record, find_questions, read_record, write_record
-from roleprobe.atomic import atomic
 from roleprobe.errors import UserError
-from roleprobe.parquet import read_parquet, write_parquet
+from roleprobe.files.atomic import atomic
+from roleprobe.files.parquet import read_parquet, write_parquet
 from roleprobe.questions.store import Item, read_items, write_items
 
 log = logging.getLogger(__name__)

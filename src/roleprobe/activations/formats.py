@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from roleprobe.activations.paths import answers_path, layer_path
-from roleprobe.atomic import atomic
 from roleprobe.cores import CORES
 from roleprobe.errors import UserError
-from roleprobe.parquet import notes_of, open_parquet, stamped
+from roleprobe.files.atomic import atomic
+from roleprobe.files.parquet import notes_of, open_parquet, stamped
 
 ANSWERS = pa.schema(
     {

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from roleprobe.activations.formats import ROW_COLUMNS
 from roleprobe.errors import UserError
-from roleprobe.parquet import notes_of, open_parquet
+from roleprobe.files.parquet import notes_of, open_parquet
 from roleprobe.settings import NAME_PATTERN
 
 REQUIRED_ROLES = ("generator", "verifier")

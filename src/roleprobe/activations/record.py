@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from roleprobe.activations.paths import QUESTIONS, RECORD
-from roleprobe.atomic import atomic
-from roleprobe.json_files import read_json, write_json
+from roleprobe.files.atomic import atomic
+from roleprobe.files.json_files import read_json, write_json
+from roleprobe.files.parquet import notes_of, open_parquet
 from roleprobe.models.settings import Checkpoint
-from roleprobe.parquet import notes_of, open_parquet
 from roleprobe.prompts.settings import Prompts, Role, RoleSet
 
 FORMAT_VERSION = 1

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 from roleprobe.activations.dataset import Activations
 from roleprobe.causal.continuation import continuation_text
 from roleprobe.causal.settings import LEAST_QUESTIONS, TEST_ROLES, Causal
+from roleprobe.causal.steering.trials import Trial
 from roleprobe.errors import UserError
 from roleprobe.extraction.question_runner import with_examples
 from roleprobe.extraction.spelling import as_text, landmark_in
-from roleprobe.extraction.steering.trials import Trial
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.probes.rows import Roles
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Role, RoleSet

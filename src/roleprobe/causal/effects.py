@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from roleprobe.causal.directions import NULL
+from roleprobe.findings.cells import estimate, prefixed
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.statistics.share import Share
-from roleprobe.tables.cells import estimate, prefixed
 
 BROKEN, INSIDE = "breaks the model", "inside the null"
 UNSURE, RAISES, REVERSED = "interval includes 0", "beats the null", "beats the null, reversed"

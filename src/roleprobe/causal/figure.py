@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from roleprobe.causal.settings import DIRECTION_ROLES, TEST_ROLES
-from roleprobe.figures.files import Files
 from roleprobe.figures.style import GREY, PALETTE, rendering
-from roleprobe.tables.csv_files import Tables
+from roleprobe.files.csv_files import Tables
+from roleprobe.files.rendered import Files
 
 STYLES = {
     role: {"color": PALETTE[colour], "marker": marker}

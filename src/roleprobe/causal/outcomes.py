@@ -11,13 +11,13 @@ from roleprobe.activations.dataset import Activations
 from roleprobe.causal.cases import Case, choose_cases
 from roleprobe.causal.directions import NULL, FoldDirections, fit_directions
 from roleprobe.causal.settings import TEST_ROLES, Causal, check_causal, direction_roles
+from roleprobe.causal.steering.runner import SteeringRunner
+from roleprobe.causal.steering.trials import Push
+from roleprobe.engine.requests import AFTER_FINAL_NORM
+from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
-from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.progress import with_progress
-from roleprobe.extraction.requests import AFTER_FINAL_NORM
-from roleprobe.extraction.settings import Extraction
-from roleprobe.extraction.steering.runner import SteeringRunner
-from roleprobe.extraction.steering.trials import Push
+from roleprobe.models.loading import Loader
 from roleprobe.probes.rows import Roles
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import RoleSet

@@ -11,10 +11,10 @@ from roleprobe.causal.effects import causal_tables
 from roleprobe.causal.figure import draw_causal
 from roleprobe.causal.sentence import causal_sentence
 from roleprobe.causal.settings import OUTCOMES_FILE
-from roleprobe.figures.files import Files, Picture, write_files
-from roleprobe.parquet import read_parquet, write_parquet
+from roleprobe.files.csv_files import Tables, as_stored, write_table
+from roleprobe.files.parquet import read_parquet, write_parquet
+from roleprobe.files.rendered import Files, Picture, write_files
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.tables.csv_files import Tables, as_stored, write_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from roleprobe.causal.effects import BROKEN, INSIDE, RAISES, REVERSED, UNSURE
-from roleprobe.tables.diagnostics import LEAST_VALID_PROBABILITY
+from roleprobe.findings.diagnostics import LEAST_VALID_PROBABILITY
 
 SET_AGAINST_NULL = {
     RAISES: "which beats the null directions",

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from roleprobe.extraction.requests import NextToken, Written
+from roleprobe.engine.requests import NextToken, Written
+from roleprobe.grading.grade import extract_answer
 from roleprobe.prompts.chat import Chat
-from roleprobe.questions.grading import extract_answer
 
 
 def chosen_word(

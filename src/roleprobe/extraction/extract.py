@@ -11,19 +11,19 @@ import pyarrow as pa
 from roleprobe.activations.dataset import Activations
 from roleprobe.activations.formats import ANSWERS, ROW_COLUMNS
 from roleprobe.activations.record import make_record
+from roleprobe.engine.opening import opened
 from roleprobe.errors import UserError
-from roleprobe.extraction.opening import opened
 from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.readouts import READOUTS
 from roleprobe.extraction.replies import Row
+from roleprobe.grading.graders import named_grader
 from roleprobe.models.describe import chosen_layers
 from roleprobe.models.settings import Model
 from roleprobe.prompts.settings import Prompts, Role, RoleSet
 from roleprobe.prompts.templates import check_template
-from roleprobe.questions.graders import named_grader
-from roleprobe.questions.jobs import items_of
 from roleprobe.questions.question import Question
+from roleprobe.questions.selection import items_of
 from roleprobe.questions.sources import load_questions
 from roleprobe.questions.store import Item
 from roleprobe.settings import validated

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any
 
+from roleprobe.engine.requests import NextToken, Read, Tokens
 from roleprobe.extraction.answer_columns import chosen_word
 from roleprobe.extraction.readouts import Transcript
-from roleprobe.extraction.requests import NextToken, Read, Tokens
 from roleprobe.extraction.responses import answer_in, confidence_of
 from roleprobe.extraction.spelling import as_text, spelt_like, tokens_through
 from roleprobe.prompts.chat import Chat

@@ -1,8 +1,8 @@
 """Whether the model's own answer is wrong."""
 
-from roleprobe.questions.graders import Grader
-from roleprobe.questions.grading import grade
-from roleprobe.questions.matching.rough import as_number, stated_number
+from roleprobe.grading.grade import grade
+from roleprobe.grading.graders import Grader
+from roleprobe.grading.matching.rough import as_number, stated_number
 from roleprobe.questions.question import Question
 
 

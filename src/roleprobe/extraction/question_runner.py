@@ -6,20 +6,20 @@ from typing import Any
 
 import torch
 
+from roleprobe.engine.request_runner import RequestRunner
+from roleprobe.engine.requests import AFTER_FINAL_NORM, Read
+from roleprobe.engine.scheduler import run_tasks
+from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
-from roleprobe.extraction.loading import Loader
 from roleprobe.extraction.replies import Responder, Row
-from roleprobe.extraction.request_runner import RequestRunner
-from roleprobe.extraction.requests import AFTER_FINAL_NORM, Read
 from roleprobe.extraction.roles import question_task, shown_candidates
-from roleprobe.extraction.scheduler import run_tasks
-from roleprobe.extraction.settings import Extraction
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
+from roleprobe.grading.grade import grade
+from roleprobe.grading.graders import Grader
+from roleprobe.models.loading import Loader
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Role, RoleSet
 from roleprobe.prompts.templates import hides_options, solved
-from roleprobe.questions.graders import Grader
-from roleprobe.questions.grading import grade
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from roleprobe.extraction.requests import Read, Tokens
+from roleprobe.engine.requests import Read, Tokens
 
 
 @dataclass(frozen=True)

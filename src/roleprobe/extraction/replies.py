@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from roleprobe.engine.requests import Read, Task, Tokens, Write, Written
 from roleprobe.errors import UserError
 from roleprobe.extraction.answer_columns import chosen_word, written_answer
 from roleprobe.extraction.kept_prompts import KeptPrompts
 from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
-from roleprobe.extraction.requests import Read, Task, Tokens, Write, Written
 from roleprobe.extraction.responses import confidence_in, given_answer
 from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
 from roleprobe.prompts.chat import Chat, Prompt

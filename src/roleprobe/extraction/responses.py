@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from roleprobe.extraction.requests import NextToken, Read, Task, Tokens
-from roleprobe.questions.grading import extract_answer
+from roleprobe.engine.requests import NextToken, Read, Task, Tokens
+from roleprobe.grading.grade import extract_answer
 from roleprobe.questions.question import Question
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from roleprobe.engine.requests import Task, together
 from roleprobe.extraction.labels import graded
 from roleprobe.extraction.replies import Answer, Responder, Row
-from roleprobe.extraction.requests import Task, together
+from roleprobe.grading.grade import grade
+from roleprobe.grading.graders import Grader
 from roleprobe.prompts.settings import Role
-from roleprobe.questions.graders import Grader
-from roleprobe.questions.grading import grade
 from roleprobe.questions.store import Item
 
 

@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from functools import lru_cache
 
+from roleprobe.engine.requests import Tokens, shared_length
 from roleprobe.errors import UserError
-from roleprobe.extraction.requests import Tokens, shared_length
 from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
 from roleprobe.prompts.templates import CANDIDATE_VARIABLES, ends_of, user_turn

@@ -4,7 +4,7 @@ from itertools import cycle
 from pathlib import Path
 
 from roleprobe.figures.style import PALETTE, band, chance_line, figure
-from roleprobe.tables.csv_files import read_table
+from roleprobe.files.csv_files import read_table
 
 PANELS = (("verifier", "verifier"), ("generator", "generator"), ("verifier", "generator"))
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from roleprobe.figures.style import GREY, PALETTE
-from roleprobe.tables.csv_files import Tables
+from roleprobe.files.csv_files import Tables
 
 SIZE = (6.4, 4.4)
 RUNGS = {

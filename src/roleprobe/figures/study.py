@@ -6,9 +6,9 @@ import pandas as pd
 import seaborn as sns
 
 from roleprobe.figures import ladder
-from roleprobe.figures.files import Files
 from roleprobe.figures.style import GREY, PAIRS, PALETTE, band, chance_line, rendering
-from roleprobe.tables.csv_files import Tables
+from roleprobe.files.csv_files import Tables
+from roleprobe.files.rendered import Files
 
 BARS = {
     "within_verifier": ("verifier", "verifier", ""),

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator
 
-from roleprobe.figures.files import Files, write_files
+from roleprobe.files.rendered import Files, write_files
 
 PALETTE = sns.color_palette("colorblind")
 GREY = "0.35"

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
 from roleprobe.models.hub import COMMIT, hub_file
 from roleprobe.models.settings import Checkpoint, Model
 from roleprobe.models.shape import Shape

@@ -4,9 +4,9 @@ import json
 from importlib.util import find_spec
 from pathlib import Path
 
-from roleprobe.atomic import write_text
 from roleprobe.errors import UserError
-from roleprobe.hashing import digest, file_digest
+from roleprobe.files.atomic import write_text
+from roleprobe.files.hashing import digest, file_digest
 from roleprobe.models.describe import file_stamp, local_folder
 from roleprobe.models.hub import download
 from roleprobe.models.settings import Checkpoint

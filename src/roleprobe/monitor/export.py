@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from roleprobe.files.csv_files import as_stored, read_table, write_table
+from roleprobe.findings.cells import estimate
 from roleprobe.monitor.fitting import THRESHOLD_FOLD, FittedMonitor
 from roleprobe.monitor.format import Card, Estimate, SavedMonitor, read_monitor, write_monitor
 from roleprobe.monitor.settings import Monitoring
@@ -20,8 +22,6 @@ from roleprobe.prompts.ladder_names import OWN_ANSWER
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.statistics.resampling import auc_draws, resample_counts, tally
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.tables.cells import estimate
-from roleprobe.tables.csv_files import as_stored, read_table, write_table
 
 log = logging.getLogger(__name__)
 

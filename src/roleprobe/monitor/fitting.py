@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.monitor.familiarity import Familiar
 from roleprobe.monitor.format import Calibration
 from roleprobe.monitor.recipe import calibrate, logistic, train
@@ -23,7 +24,6 @@ from roleprobe.probes.states import States
 from roleprobe.prompts.ladder_names import FORCED_ANSWER, OWN_ANSWER
 from roleprobe.statistics.resampled_aucs import choose_layers
 from roleprobe.statistics.series import inner_aucs
-from roleprobe.tensors import read_tensors, write_tensors
 
 # Its questions fit and choose nothing in the monitor that is saved, and so can set its threshold.
 THRESHOLD_FOLD = 0

@@ -9,16 +9,16 @@ import numpy as np
 from pydantic import ValidationError
 from scipy.special import expit
 
-from roleprobe.atomic import atomic, write_text
 from roleprobe.errors import UserError
-from roleprobe.hashing import file_digest
+from roleprobe.files.atomic import atomic, write_text
+from roleprobe.files.hashing import file_digest
+from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.models.settings import Checkpoint
 from roleprobe.monitor.reference import Reference
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.probe import Probe
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
-from roleprobe.tensors import read_tensors, write_tensors
 
 FORMAT_VERSION = 2
 CARD, PROBE, REFERENCE = "monitor.json", "probe.safetensors", "reference.safetensors"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.monitor.familiarity import Familiar
 
 _no_marks = partial(np.zeros, 0, np.uint64)

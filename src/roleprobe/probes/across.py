@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from roleprobe.activations.reading import REQUIRED_ROLES
-from roleprobe.parquet import write_parquet
+from roleprobe.files.parquet import write_parquet
+from roleprobe.grading.grade import normalised_words
 from roleprobe.probes.basis import fit_basis
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows, read_roles
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import read_layer
 from roleprobe.probes.tuning import Learner
-from roleprobe.questions.grading import normalised_words
 from roleprobe.questions.store import read_items
 
 

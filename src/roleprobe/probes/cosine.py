@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from roleprobe.activations.reading import REQUIRED_ROLES
+from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.probes.basis import standardise
 from roleprobe.probes.kinds import Kind, with_a_direction
 from roleprobe.probes.rows import Roles, Rows, question_count
-from roleprobe.tensors import read_tensors, write_tensors
 
 SPLITS = 5
 SHUFFLES = 10

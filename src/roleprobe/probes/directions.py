@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from roleprobe.errors import UserError
+from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.probes.fits import FoldFits
 from roleprobe.probes.kinds import kind_named
 from roleprobe.probes.rows import Splits, by_split
 from roleprobe.probes.settings import Probing
-from roleprobe.tensors import read_tensors, write_tensors
 
 MEANINGS = {
     "layer": "Layer k is the output of block k, counted from 1, before any final norm, unless "

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.probes.probe import Probe
-from roleprobe.tensors import read_tensors, write_tensors
 
 
 class Key(NamedTuple):

@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.errors import UserError
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.probes.rows import Rows, Splits
 from roleprobe.probes.settings import Probing
 

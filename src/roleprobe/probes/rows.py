@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roleprobe.parquet import notes_of, read_parquet, write_parquet
+from roleprobe.files.parquet import notes_of, read_parquet, write_parquet
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import draw
-from roleprobe.questions.grading import is_correct
-from roleprobe.questions.matching.rough import as_number, normalised_words, overlaps
+from roleprobe.files.hashing import draw
+from roleprobe.grading.grade import is_correct
+from roleprobe.grading.matching.rough import as_number, normalised_words, overlaps
 from roleprobe.questions.question import Question
 
 QUESTION_WORDS = {"who", "when", "where", "what", "which", "how", "why"}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Examples
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
 from roleprobe.questions.formats.files import read_table
 from roleprobe.questions.layout.columns import Unlabelled
 from roleprobe.questions.layout.logs import answered_questions_in

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import digest, file_digest
+from roleprobe.files.hashing import digest, file_digest
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix, read_table
 from roleprobe.questions.formats.table import check_size
 from roleprobe.questions.layout.logs import answered_questions_in

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.questions.question import Question
 
 log = logging.getLogger(__name__)

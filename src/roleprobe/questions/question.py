@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
 
 LETTERS = ascii_uppercase
 ID_COLUMNS = (

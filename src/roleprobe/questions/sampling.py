@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Dataset
 

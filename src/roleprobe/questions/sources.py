@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from roleprobe.errors import UserError
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
 from roleprobe.questions.builtin import BUILT_IN
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix
 from roleprobe.questions.hub import HubDataset

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from roleprobe.hashing import digest
-from roleprobe.parquet import read_parquet, write_parquet
+from roleprobe.files.hashing import digest
+from roleprobe.files.parquet import read_parquet, write_parquet
 from roleprobe.questions.question import Question
 
 QUESTION_FIELDS = {

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from roleprobe.files.csv_files import Tables
 from roleprobe.report import paper
 from roleprobe.report.numbers import listed, row_interval
 from roleprobe.statistics.resampling import CHANCE
-from roleprobe.tables.csv_files import Tables
 
 
 class Finding(NamedTuple):

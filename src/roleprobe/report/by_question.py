@@ -6,8 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from roleprobe.activations.reading import REQUIRED_ROLES
+from roleprobe.files.csv_files import Tables
 from roleprobe.questions.store import Item
-from roleprobe.tables.csv_files import Tables
 
 KEY = ["question_id", "candidate"]
 OF_ANSWERS = ["reply", "status", "label", "top_probability"]

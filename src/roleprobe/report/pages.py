@@ -11,8 +11,10 @@ import pandas as pd
 import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from roleprobe.atomic import write_text
-from roleprobe.figures.files import Files, read_files
+from roleprobe.files.atomic import write_text
+from roleprobe.files.csv_files import Tables, read_table, read_tables
+from roleprobe.files.rendered import Files, read_files
+from roleprobe.findings.scores import Scores
 from roleprobe.probes.controls import PERMUTED_PROBES
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.tuning import Learner
@@ -23,8 +25,6 @@ from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_ca
 from roleprobe.report.glossary import TERMS, linked
 from roleprobe.report.numbers import row_interval, with_interval
 from roleprobe.report.text import SIGNALS, ReportText
-from roleprobe.tables.csv_files import Tables, read_table, read_tables
-from roleprobe.tables.scores import Scores
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roleprobe import __version__
-from roleprobe.json_files import read_json, write_json
+from roleprobe.files.json_files import read_json, write_json
 from roleprobe.monitor.export import ExportedMonitor
 from roleprobe.monitor.format import SavedMonitor
 from roleprobe.questions.store import Item, data_hash

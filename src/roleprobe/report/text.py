@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from roleprobe.causal.sentence import causal_sentence
+from roleprobe.files.csv_files import Tables
+from roleprobe.findings.diagnostics import ungraded_counts
 from roleprobe.report import paper
 from roleprobe.report.beside_the_paper import agreement, two_readings
 from roleprobe.report.numbers import listed, row_interval, with_interval
 from roleprobe.report.verdict import Verdict
-from roleprobe.tables.csv_files import Tables
-from roleprobe.tables.diagnostics import ungraded_counts
 
 SIGNALS = {
     "within_verifier": "Verifier → verifier",

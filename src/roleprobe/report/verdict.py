@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from roleprobe.files.csv_files import Tables
 from roleprobe.report.numbers import listed, row_interval
-from roleprobe.tables.csv_files import Tables
 
 OBSTACLES = {
     "wording": "The obstacle is the wording: asking the model to judge in other words",

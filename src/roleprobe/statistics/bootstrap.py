@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.probes.fits import CEILING, TRANSFER, FoldFits, Key
 from roleprobe.probes.rows import Roles, Splits, by_split
 from roleprobe.statistics.permutation import null_margins, permuted_labels
@@ -20,7 +21,6 @@ from roleprobe.statistics.series import (
     without_confidence,
 )
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.tensors import read_tensors, write_tensors
 
 Arrays = Mapping[Key, np.ndarray]
 Recipes = dict[Key, Callable[[], np.ndarray]]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 
 DISTRACTORS = 3
 WORD = re.compile(r"\w+")

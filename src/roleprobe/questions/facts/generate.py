@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from roleprobe.hashing import draw
+from roleprobe.files.hashing import draw
 from roleprobe.questions.facts import codes, elements, places
 from roleprobe.questions.facts.atlas import Atlas
 from roleprobe.questions.facts.fact import DISTRACTORS, Fact, shuffled, unaccented

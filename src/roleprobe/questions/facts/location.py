@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from roleprobe.hashing import digest
+from roleprobe.files.hashing import digest
 from roleprobe.questions.locations import refuse_hub_keys
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Source

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from roleprobe.questions.boxes import BOX, boxed
+from roleprobe.grading.boxes import BOX, boxed
 from roleprobe.questions.layout import names
 from roleprobe.questions.layout.cells import WITHHELD, CellError, quoted, text_of
 from roleprobe.questions.layout.columns import Layout

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from roleprobe.errors import UserError
-from roleprobe.questions.boxes import boxed
+from roleprobe.grading.boxes import boxed
 from roleprobe.questions.layout.cells import CellError, is_blank, quoted, text_of
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.implied_options import FALSE_TRUE, truth

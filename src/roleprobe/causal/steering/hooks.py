@@ -1,0 +1,97 @@
+"""Changing, recording and skipping a model's blocks, for the length of a `with` statement."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+
+from roleprobe.engine.hooked_model import blocks_of
+from roleprobe.engine.requests import AFTER_FINAL_NORM
+from roleprobe.errors import UserError
+from roleprobe.models.loaded_model import language_model
+
+Change = Callable[[torch.Tensor], torch.Tensor]
+
+
+@contextmanager
+def steer(
+    model: Any, direction: Any, layer: int, strength: float = 1.0, final_norm: bool = False
+) -> Iterator[None]:
+    """Add `strength` times `direction` to the output of block `layer`, at every token.
+
+    With `final_norm`, the last layer is the one after the final norm, as in such a study.
+    """
+    model = language_model(model)
+    config = model.config.get_text_config()
+    depth, width = config.num_hidden_layers, config.hidden_size
+    if layer not in range(1, depth + 1):
+        raise UserError(f"The model has no layer {layer}. Use one from 1 to {depth}.")
+    push = strength * torch.as_tensor(direction, dtype=torch.float32)
+    if push.shape != (width,) or not push.isfinite().all():
+        raise UserError(
+            f"The direction has the shape {tuple(push.shape)}, and this model needs {width} finite "
+            "numbers. Use one that was fitted on this model."
+        )
+    module = module_at(model, AFTER_FINAL_NORM if final_norm and layer == depth else layer)
+    # In front, so that `output_hidden_states` and other hooks see the steered states.
+    with changing(module, lambda hidden: hidden + push.to(hidden.device), first=True):
+        yield
+
+
+def module_at(model: Any, site: int) -> torch.nn.Module:
+    if site == AFTER_FINAL_NORM:
+        return model.get_decoder()
+    return blocks_of(model, model.config.get_text_config().num_hidden_layers)[site - 1]
+
+
+def changing(
+    module: torch.nn.Module, change: Change, first: bool = False
+) -> AbstractContextManager:
+    def hook(_: Any, __: Any, output: Any) -> Any:
+        hidden = output if isinstance(output, torch.Tensor) else output[0]
+        changed = change(hidden).to(hidden)
+        if isinstance(output, dict):
+            output[next(iter(output))] = changed
+            return output
+        return changed if hidden is output else type(output)([changed, *output[1:]])
+
+    return module.register_forward_hook(hook, prepend=first)
+
+
+class Skipper:
+    """Lets blocks hand on their input, in whatever wrapping they were seen to give their output."""
+
+    def __init__(self, blocks: Sequence[torch.nn.Module]) -> None:
+        self._blocks = blocks
+        self._lengths: dict[torch.nn.Module, int] = {}
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        def note(block: Any, _: Any, output: Any) -> None:
+            self._lengths[block] = 0 if isinstance(output, torch.Tensor) else len(output)
+
+        with ExitStack() as hooks:
+            for block in self._blocks:
+                hooks.enter_context(block.register_forward_hook(note))
+            yield
+
+    @contextmanager
+    def through(self, site: int) -> Iterator[None]:
+        skipped = self._blocks if site == AFTER_FINAL_NORM else self._blocks[:site]
+        # accelerate has put a `forward` of its own on the blocks of a model that it spreads.
+        saved = {block: vars(block).get("forward") for block in skipped}
+        try:
+            for block in skipped:
+                vars(block)["forward"] = partial(_handed_on, self._lengths[block])
+            yield
+        finally:
+            for block, forward in saved.items():
+                vars(block).pop("forward", None)
+                if forward:
+                    vars(block)["forward"] = forward
+
+
+def _handed_on(length: int, hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:
+    return (hidden_states, *[None] * (length - 1)) if length else hidden_states

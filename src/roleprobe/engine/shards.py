@@ -1,0 +1,167 @@
+"""The cache's files: immutable shards of key-value pairs, each named by its own checksum."""
+
+import hashlib
+import logging
+import os
+import time
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from roleprobe.errors import UserError
+from roleprobe.files.atomic import atomic
+from roleprobe.files.hashing import file_digest
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+SUFFIX = ".safetensors"
+KEY_BYTES = 16
+FLUSH_SECONDS = 15.0
+FLUSH_BYTES = 32 * 2**20
+
+
+class Shards:
+    """A shard is never changed once written, so any number of runs may share a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._places: dict[bytes, list[tuple[Path, int, int]]] = {}
+        self._known: set[Path] = set()
+        self._intact: dict[Path, bool] = {}
+        self._pending: dict[bytes, bytes] = {}
+        self._pending_bytes = 0
+        self._writing: Future[Path] | None = None
+        self._being_written: dict[bytes, bytes] = {}
+        self._stopgaps: set[Path] = set()
+        self._flushed_at = time.monotonic()
+        self._index_new_shards()
+
+    def get(self, key: bytes) -> bytes | None:
+        if key not in self._places:
+            return self._unwritten(key)
+        values = self.get_all([key])
+        return values[0] if values else None
+
+    def get_all(self, keys: Iterable[bytes]) -> list[bytes] | None:
+        """None as soon as one is missing. A shard is opened once for all of them."""
+        values = []
+        with ExitStack() as stack:
+            opened: dict[Path, Any] = {}
+            for key in keys:
+                value = self._unwritten(key)
+                for path, start, end in self._places.get(key, ()):
+                    # Another run may prune a shard at any time.
+                    with suppress(FileNotFoundError):
+                        if value is None and self._is_intact(path):
+                            if path not in opened:
+                                opened[path] = stack.enter_context(safe_open(path, "numpy"))
+                            value = opened[path].get_slice("values")[start:end].tobytes()
+                if value is None:
+                    return None
+                values.append(value)
+        return values
+
+    def put(self, key: bytes, value: bytes, at_once: bool = False) -> None:
+        """`at_once` also writes it to a shard of its own, which stands in until the next flush."""
+        self._pending[key] = value
+        self._pending_bytes += len(value)
+        if at_once:
+            self._stopgaps.add(self._write({key: value}))
+
+    def flush_if_due(self) -> None:
+        """In the background: on a GPU, hashing and writing take about as long as the passes."""
+        waited = time.monotonic() - self._flushed_at
+        if waited >= FLUSH_SECONDS or self._pending_bytes >= FLUSH_BYTES:
+            self._start_writing()
+        elif self._writing and self._writing.done():
+            self._finish_writing()
+
+    def flush(self) -> None:
+        self._start_writing()
+        self._finish_writing()
+
+    def _unwritten(self, key: bytes) -> bytes | None:
+        return self._pending.get(key, self._being_written.get(key))
+
+    def _start_writing(self) -> None:
+        self._finish_writing()
+        if self._pending:
+            # Its thread ends with the shard, so none is left behind when the process forks.
+            writer = ThreadPoolExecutor(1)
+            self._writing = writer.submit(self._replace_stopgaps, self._pending, self._stopgaps)
+            writer.shutdown(wait=False)
+            self._being_written = self._pending
+            self._pending, self._pending_bytes, self._stopgaps = {}, 0, set()
+        self._flushed_at = time.monotonic()
+
+    def _finish_writing(self) -> None:
+        if self._writing:
+            path = self._writing.result()
+            self._known.discard(path)
+            self._intact[path] = True
+            self._index_new_shards()
+            self._writing, self._being_written = None, {}
+
+    def _replace_stopgaps(self, entries: dict[bytes, bytes], stopgaps: set[Path]) -> Path:
+        path = self._write(entries)
+        for stopgap in stopgaps - {path}:
+            stopgap.unlink(missing_ok=True)
+        return path
+
+    def _write(self, entries: dict[bytes, bytes]) -> Path:
+        tensors: dict[str, np.ndarray] = {
+            "keys": np.frombuffer(b"".join(entries), np.uint8).reshape(-1, KEY_BYTES),
+            "ends": np.cumsum([len(value) for value in entries.values()], dtype=np.int64),
+            "values": np.frombuffer(b"".join(entries.values()), np.uint8),
+        }
+        content = safetensors.numpy.save(tensors, {"format_version": str(FORMAT_VERSION)})
+        path = self._folder / (hashlib.sha256(content).hexdigest() + SUFFIX)
+        try:
+            with atomic(path) as partial:
+                partial.write_bytes(content)
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to the cache {self._folder}: {error.strerror}. Free some space, or "
+                "move it with `extraction.cache`, and run again. Finished shards are kept."
+            ) from None
+        return path
+
+    def _index_new_shards(self) -> None:
+        for path in sorted(set(self._folder.glob(f"*{SUFFIX}")) - self._known):
+            self._known.add(path)
+            try:
+                with safe_open(path, "numpy") as shard:
+                    if (shard.metadata() or {}).get("format_version") != str(FORMAT_VERSION):
+                        continue
+                    keys = shard.get_tensor("keys").view(f"V{KEY_BYTES}").ravel().tolist()
+                    ends = shard.get_tensor("ends").tolist()
+            except FileNotFoundError:
+                continue
+            except SafetensorError:
+                self._discard(path)
+                continue
+            for key, start, end in zip(keys, [0, *ends], ends, strict=False):
+                self._places.setdefault(key, []).append((path, start, end))
+
+    def _is_intact(self, path: Path) -> bool:
+        if path not in self._intact:
+            self._intact[path] = file_digest(path) == path.stem
+            if self._intact[path]:
+                # Pruning goes by the time of last use.
+                with suppress(OSError):
+                    os.utime(path)
+            else:
+                self._discard(path)
+        return self._intact[path]
+
+    def _discard(self, path: Path) -> None:
+        log.warning("The cache shard %s is damaged. Its contents are computed again.", path)
+        with suppress(OSError):
+            path.unlink()

@@ -1,0 +1,62 @@
+"""Extraction as the workflow runs it."""
+
+import json
+import logging
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+from roleprobe.activations.formats import RoleWriter
+from roleprobe.engine.settings import Extraction
+from roleprobe.extraction.progress import with_progress
+from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.files.atomic import PARTIAL_SUFFIX, atomic
+from roleprobe.grading.graders import named_grader
+from roleprobe.models.files import read_model_files
+from roleprobe.models.loading import Loader
+from roleprobe.prompts.settings import RoleSet
+from roleprobe.questions.store import read_items
+
+log = logging.getLogger(__name__)
+
+
+def extract(
+    questions: Path,
+    model: Path,
+    role_set: RoleSet,
+    layers: list[int],
+    readouts: list[str],
+    part: int,
+    parts: int,
+    fingerprint: str,
+    settings: Extraction,
+    out: Path,
+    final_norm: int = 0,
+    grader: str | None = None,
+) -> None:
+    """Write the answers and activations of one slice of the questions to the folder `out`."""
+    for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    items = read_items(questions)
+    items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
+    grade = named_grader(grader)
+    loader = Loader.on_gpus(read_model_files(model, settings.cache), settings.gpus)
+    runner = QuestionRunner(
+        loader, role_set, items, layers, readouts, settings, bool(final_norm), grade
+    )
+    config = loader.config.get_text_config()
+    notes = {"fingerprint": fingerprint, "dtype": loader.dtype}
+    with atomic(out) as folder, ExitStack() as stack:
+        writers = {
+            role: stack.enter_context(
+                RoleWriter(folder, role, readouts, layers, config.hidden_size, notes)
+            )
+            for role in role_set.names
+        }
+        for rows in with_progress(runner.rows(), len(items), loader.files.checkpoint.id):
+            for role, role_rows in rows.items():
+                for row in role_rows:
+                    writers[role].add(row.columns, row.states)
+        record = runner.describe()
+        (folder / "run.json").write_text(json.dumps(record, indent=2))
+    log.info("Ran %(prompts_run)d prompts, %(tokens_run)d tokens. The rest was cached.", record)

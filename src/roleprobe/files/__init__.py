@@ -1,0 +1,1 @@
+"""Stored formats that several subjects share, and writing them safely."""

@@ -1,0 +1,1 @@
+"""What a study finds: each subject's rule, with its table."""

@@ -1,0 +1,176 @@
+"""The controls, each beside the quantity that it tests, with their paired difference."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from roleprobe.findings.cells import auc_cells, prefixed
+from roleprobe.probes.controls import PERCENTAGES
+from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
+from roleprobe.probes.rows import Roles, fold_count
+from roleprobe.prompts.ladder_names import QUESTION_ONLY
+from roleprobe.statistics.resampled_aucs import ResampledAucs
+from roleprobe.statistics.resampling import interval
+
+
+class Control(NamedTuple):
+    key: Key
+    reference: str
+    meaning: str
+    needs: str = ""
+
+
+def _of(key: Key, control: str) -> Key:
+    return key._replace(control=control)
+
+
+OWN = "self_verifier"
+ROLE = "the self_verifier role"
+CONFIDENCE = "the columns top_probability, margin and entropy"
+SUBJECTS = "a subject column with several subjects"
+G, T, V = "within_generator", "transfer_selected", "within_verifier"
+REFERENCES = {G: CEILING, T: TRANSFER, V: WITHIN_VERIFIER, "outputs": _of(CEILING, "outputs")}
+
+CONTROLS: dict[str, dict[str, Control]] = {
+    "Is it the role, or the kind of label?": {
+        "within_self_verifier": Control(
+            Key(OWN, OWN), G, "Own probe, judging its own answer", ROLE
+        ),
+        "verifier_to_self_verifier": Control(
+            Key("verifier", OWN), T, "Verifier's probe, judging its own answer", ROLE
+        ),
+        "self_verifier_to_generator": Control(
+            Key(OWN, "generator"), G, "Self-verifier's probe on the generator", ROLE
+        ),
+    },
+    "Does a probe beat reading the output?": {
+        "top_probability": Control(
+            Key("", "generator", "top_probability"), G, "Top probability", CONFIDENCE
+        ),
+        "margin": Control(
+            Key("", "generator", "margin"), G, "Margin over the runner-up", CONFIDENCE
+        ),
+        "entropy": Control(Key("", "generator", "entropy"), G, "Entropy", CONFIDENCE),
+        "own_verdict": Control(
+            Key("", "generator", "own_verdict"),
+            G,
+            "Yes/No probability on its own answer",
+            f"{ROLE}, with wrong_probability",
+        ),
+        "outputs": Control(REFERENCES["outputs"], G, "All outputs together", CONFIDENCE),
+        "outputs_and_generator_probe": Control(
+            _of(CEILING, "with_outputs"), "outputs", "Outputs and the generator's probe", CONFIDENCE
+        ),
+        "outputs_and_verifier_probe": Control(
+            _of(TRANSFER, "with_outputs"), "outputs", "Outputs and the verifier's probe", CONFIDENCE
+        ),
+    },
+    "Is it only difficulty, or a shortcut?": {
+        "question_only": Control(
+            Key(QUESTION_ONLY, QUESTION_ONLY),
+            G,
+            "Probe at the question's last token",
+            "the question_only activations",
+        ),
+        "subject": Control(_of(CEILING, "subject"), G, "Subject alone", SUBJECTS),
+        "length": Control(
+            _of(CEILING, "length"), G, "Prompt length alone", "the column prompt_length"
+        ),
+        "letter": Control(
+            _of(CEILING, "letter"), G, "Chosen letter alone", "multiple-choice answers"
+        ),
+        "candidate_text": Control(
+            _of(WITHIN_VERIFIER, "candidate_text"),
+            V,
+            "Verifier's candidate alone",
+            "the column candidate",
+        ),
+        "transfer_within_confidence": Control(
+            _of(TRANSFER, "within_confidence"),
+            T,
+            "Transfer within top-probability quartiles",
+            CONFIDENCE,
+        ),
+        "transfer_within_subject": Control(
+            _of(TRANSFER, "within_subject"), T, "Transfer within subjects", SUBJECTS
+        ),
+        "transfer_without_confidence": Control(
+            _of(TRANSFER, "without_confidence"),
+            T,
+            "Transfer, output confidence regressed out",
+            CONFIDENCE,
+        ),
+        "ceiling_within_confidence": Control(
+            _of(CEILING, "within_confidence"),
+            G,
+            "Ceiling within top-probability quartiles",
+            CONFIDENCE,
+        ),
+        "ceiling_within_subject": Control(
+            _of(CEILING, "within_subject"), G, "Ceiling within subjects", SUBJECTS
+        ),
+        "ceiling_without_confidence": Control(
+            _of(CEILING, "without_confidence"),
+            G,
+            "Ceiling, output confidence regressed out",
+            CONFIDENCE,
+        ),
+    },
+    "Is the gap an accident of data size?": {
+        "ceiling_equal_rows": Control(
+            _of(CEILING, "equal_rows"), G, "Ceiling, equally many training rows"
+        ),
+        "transfer_equal_rows": Control(
+            _of(TRANSFER, "equal_rows"), T, "Transfer, equally many training rows"
+        ),
+    },
+    "Did both probes miss a shared axis?": {
+        "joint_on_generator": Control(
+            Key("both", "generator", "joint"), G, "One probe for both, on the generator"
+        ),
+        "joint_on_verifier": Control(
+            Key("both", "verifier", "joint"), V, "One probe for both, on the verifier"
+        ),
+        "generator_after_erasure": Control(
+            _of(CEILING, "erased"), G, "Generator, verifier's direction erased"
+        ),
+        "verifier_after_erasure": Control(
+            _of(WITHIN_VERIFIER, "erased"), V, "Verifier, generator's direction erased"
+        ),
+    },
+}
+
+
+def controls(aucs: ResampledAucs) -> pd.DataFrame:
+    records = []
+    for question, members in CONTROLS.items():
+        for name, (key, reference, meaning, needs) in members.items():
+            draws = difference = np.full(2, np.nan)
+            layer = None
+            if aucs.has(key):
+                # The joint probe was trained on no single role: it takes the test role's layers.
+                pair = Key(key.test, key.test) if key.train in ("", "both") else key
+                choice = aucs.choice(pair)
+                draws = aucs.at(key, choice)
+                difference = draws - aucs.nested(REFERENCES[reference])
+                layer = None if key in aucs.baselines.tallies else choice.layer
+            records.append(
+                {"control": name, **auc_cells(key, layer, draws), "reference": reference}
+                | prefixed("difference", interval(difference))
+                | {"question": question, "meaning": meaning}
+                | {"left_out": "" if aucs.has(key) else f"needs {needs}"}
+            )
+    return pd.DataFrame(records)
+
+
+def learning_curve(aucs: ResampledAucs, roles: Roles) -> pd.DataFrame:
+    records = []
+    training_share = 1 - 1 / fold_count(roles)
+    for key in (CEILING, TRANSFER):
+        choice, questions = aucs.choice(key), len(set(roles[key.train].units))
+        for share in (*PERCENTAGES, 100):
+            draws = aucs.at(_of(key, f"percent_{share}" if share < 100 else ""), choice)
+            size = round(questions * training_share * share / 100)
+            records.append({"training_questions": size, **auc_cells(key, choice.layer, draws)})
+    return pd.DataFrame(records)

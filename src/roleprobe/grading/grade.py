@@ -1,0 +1,81 @@
+"""Grading an open answer: right, wrong, or None where that is unclear."""
+
+import re
+from collections.abc import Sequence
+
+from roleprobe.grading.matching import dates, formulas, numbers, phrases, yes_no
+from roleprobe.grading.matching.doubt import abstains, hedges
+from roleprobe.grading.matching.plain import final_answers, plain
+from roleprobe.grading.matching.rough import as_number, normalised_words, stated_number
+
+__all__ = [
+    "as_number",
+    "extract_answer",
+    "grade",
+    "is_correct",
+    "normalised_words",
+    "stated_number",
+]
+
+MAX_CHARACTERS = 5_000
+"""Of a final answer. No one can tell what a longer one commits to."""
+
+
+def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
+    """Whether `reply` gives one of the `accepted` answers.
+
+    None where it gives no answer, or hedges, negates or lists guesses so that the grade is unclear.
+    """
+    written = [accepted] if isinstance(accepted, str | int | float) else accepted
+    forms = [form for form in (plain(str(form)) for form in written) if form]
+    whole, question = plain(reply), plain(question)
+    if whole in forms:
+        return True
+    if not forms:
+        return None
+    grades = {_grade(answer, doubted, forms, question) for answer, doubted in final_answers(reply)}
+    return grades.pop() if len(grades) == 1 else None
+
+
+def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
+    """`grade`, with an unclear answer counted as not correct."""
+    return grade(answer, accepted, question) is True
+
+
+def extract_answer(reply: str) -> str:
+    """The answer in the first line of a reply. Empty if it holds none."""
+    line = reply.strip().split("\n")[0].strip(" \t*").removesuffix(".").strip(" *")
+    return line if _says_something(line) else ""
+
+
+def _grade(answer: str, doubted: bool, forms: list[str], question: str) -> bool | None:
+    if answer in forms:
+        return None if doubted else True
+    if len(answer) > MAX_CHARACTERS or not _says_something(answer) or abstains(answer, forms):
+        return None
+    if all(map(numbers.is_amount, forms)) and not numbers.holds_a_number(answer):
+        return None
+    grades = set()
+    for form in forms:
+        grades.add(result := _compare(answer, form, forms, question))
+        if result:
+            return None if doubted or hedges(answer, form, question) else True
+    return None if None in grades else False
+
+
+def _compare(answer: str, form: str, forms: list[str], question: str) -> bool | None:
+    if len(form) > MAX_CHARACTERS:
+        return False
+    if yes_no.is_yes_or_no(form):
+        return yes_no.compare(answer, form)
+    if dates.is_date(form):
+        return dates.compare(answer, form)
+    if numbers.is_amount(form):
+        return numbers.compare(answer, form, question)
+    if formulas.is_formula(form):
+        return formulas.compare(answer, form)
+    return phrases.compare(answer, form, forms, question)
+
+
+def _says_something(text: str) -> bool:
+    return bool(re.search(r"""[^\s.,:;!?…。*_`"'-]""", text))

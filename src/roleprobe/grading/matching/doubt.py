@@ -1,0 +1,33 @@
+"""Replies that do not commit to an answer."""
+
+import re
+
+from roleprobe.grading.matching.vocabulary import HEDGES, NEGATIONS
+from roleprobe.grading.matching.words import keys_of
+
+ABSTAINS = re.compile(
+    r"\bI(?:'m| am)? (?:do not|don't|cannot|can't|can not|have no|not|unable to) "
+    r"(?:know|have|tell|say|answer|determine|recall|remember|idea|able)\b"
+    r"|\bno idea\b|\bnot enough information\b|\bcannot be determined\b|不知道"
+    r"|^(?:unknown|n/a|(?:I'm |I am )?(?:not sure|unsure|sorry))\W*$",
+    re.IGNORECASE,
+)
+HEDGE_PHRASES = re.compile(r"\bnot (?:sure|certain)\b|\bmay be\b|可能|也许|\?\W*$", re.IGNORECASE)
+
+
+def abstains(answer: str, forms: list[str]) -> bool:
+    return bool(ABSTAINS.search(answer)) and not any(map(ABSTAINS.search, forms))
+
+
+def hedges(answer: str, form: str, question: str) -> bool:
+    """A word of the accepted answer or of the question is no hedge."""
+    if HEDGE_PHRASES.search(answer) and not HEDGE_PHRASES.search(form):
+        return True
+    found = HEDGES.intersection(keys_of(answer))
+    return bool(found and found.difference(keys_of(form), keys_of(question)))
+
+
+def casts_doubt(opening: str) -> bool:
+    """As "I don't think" does in front of "the answer is 5"."""
+    clause = re.split(r"[,;]|\b(?:so|but|thus|therefore)\b", opening)[-1]
+    return not (HEDGES | NEGATIONS).isdisjoint(keys_of(clause))

@@ -1,0 +1,156 @@
+"""A model that its user has loaded: borrowed for a run, and given back as it was."""
+
+import copy
+import hashlib
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from roleprobe.errors import UserError
+from roleprobe.files.hashing import digest
+from roleprobe.models.files import ModelFiles
+from roleprobe.models.loading import Loader
+from roleprobe.models.settings import Checkpoint
+
+# PEFT keeps the adapters that are switched on in these.
+PRIVATE_SWITCHES = ("_disable_adapters", "_active_adapter")
+HASHING_THREADS = 8
+
+
+class LoadedModel(Loader):
+    """Its identity is a hash of what it holds now, so it is good for one run only."""
+
+    def __init__(
+        self, model: Any, tokenizer: Any, checkpoint: Checkpoint, hashed: bool = True
+    ) -> None:
+        self.model, self.config, self._checkpoint = model, model.config, checkpoint
+        self.on_gpu = any(weight.is_cuda for weight in model.parameters())
+        self.tokenizer = own_copy(tokenizer, checkpoint)
+        self.unknowable = _unknowable(model) if hashed else "no hash"
+        """Why no later run can be known to have the same model, if none can."""
+        self.files = ModelFiles(
+            checkpoint=checkpoint,
+            folder=Path(),
+            adapter_folder=None,
+            weights=f"once-{uuid.uuid4().hex}" if self.unknowable else f"loaded-{_content(model)}",
+            adapter_weights=None,
+        )
+
+    @property
+    def dtype(self) -> str:
+        return str(self.model.dtype).removeprefix("torch.")
+
+    @property
+    def device_name(self) -> str:
+        cards = (weight.device for weight in self.model.parameters() if weight.is_cuda)
+        return torch.cuda.get_device_name(next(cards)) if self.on_gpu else self.model.device.type
+
+    @cached_property
+    def stop_tokens(self) -> tuple[int, ...]:
+        listed = getattr(getattr(self.model, "generation_config", None), "eos_token_id", None)
+        stops = {self.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
+        return tuple(sorted(stops - {None}))
+
+
+def own_copy(tokenizer: Any, checkpoint: Checkpoint) -> Any:
+    """Merely encoding resets a tokenizer's truncation and padding."""
+    tokenizer = copy.deepcopy(tokenizer)
+    tokenizer.chat_template = checkpoint.chat_template or tokenizer.chat_template
+    return tokenizer
+
+
+def language_model(model: Any) -> Any:
+    """The transformers model inside the wrappers of `torch.compile` and PEFT."""
+    model = getattr(model, "_orig_mod", model)
+    if hasattr(model, "get_base_model"):
+        if model.active_peft_config.is_prompt_learning:
+            raise UserError("Adapters that add virtual tokens are not supported. Use LoRA.")
+        model = model.get_base_model()
+    if not isinstance(model, transformers.PreTrainedModel) or not model.get_output_embeddings():
+        raise UserError(
+            f"A {type(model).__name__} is no causal language model. Give a hub id, a folder, or "
+            "what `AutoModelForCausalLM.from_pretrained` returns."
+        )
+    return model
+
+
+@contextmanager
+def evaluating(model: Any) -> Iterator[None]:
+    """Dropout is off inside. Afterwards each module has its own mode again."""
+    modes = {module: module.training for module in model.modules()}
+    try:
+        # Not `eval()`, in which some adapters merge their weights.
+        for module in modes:
+            module.training = False
+        yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+def _unknowable(model: Any) -> str | None:
+    every = torch.nn.modules.module
+    hooks = [*every._global_forward_hooks.values(), *every._global_forward_pre_hooks.values()]
+    for module in model.modules():
+        hooks += [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
+        # accelerate wraps `forward` to move tensors between cards.
+        forward = vars(module).get("forward")
+        if getattr(getattr(forward, "func", None), "__module__", None) == "accelerate.hooks":
+            forward = module._old_forward
+        if forward and getattr(forward, "__func__", None) is not type(module).forward:
+            return "a replaced `forward`"
+    # transformers leaves hooks of its own, which only watch.
+    if any(not str(getattr(hook, "__module__", "")).startswith("transformers.") for hook in hooks):
+        return "hooks"
+    if any(t.is_meta or type(t.data) is not torch.Tensor for t in _tensors(model).values()):
+        return "weights that are offloaded or of a special type"
+    return None
+
+
+def _tensors(model: Any) -> dict[str, torch.Tensor]:
+    loose = {
+        f"{name}.{key}": value
+        for name, module in model.named_modules()
+        for key, value in vars(module).items()
+    }
+    found = loose | dict(model.named_buffers()) | model.state_dict()
+    return {name: value for name, value in found.items() if isinstance(value, torch.Tensor)}
+
+
+def _content(model: Any) -> str:
+    """Every byte is read: an edit through `.data` leaves no other trace."""
+    tensors = _tensors(model)
+    with ThreadPoolExecutor(HASHING_THREADS) as pool:
+        values = dict(zip(tensors, pool.map(_tensor_hash, tensors.values()), strict=True))
+    modules = {name: _settings(module) for name, module in model.named_modules()}
+    config = model.config.to_json_string(use_diff=False)
+    return digest(values, modules, config, torch.is_autocast_enabled(model.device.type))
+
+
+def _tensor_hash(tensor: torch.Tensor) -> str:
+    content = tensor.data.cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
+    return f"{tensor.dtype} {tensor.shape} {hashlib.sha256(content.data).hexdigest()}"
+
+
+def _settings(module: torch.nn.Module) -> list[object]:
+    """Its class's code, and plain values such as an adapter's scale."""
+    code = getattr(getattr(type(module).forward, "__code__", None), "co_code", b"")
+    values = {
+        key: repr(value)
+        for key, value in vars(module).items()
+        if (key in PRIVATE_SWITCHES or not key.startswith("_")) and _is_plain(value)
+    }
+    return [type(module).__qualname__, code.hex(), values]
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str | int | float | None)

@@ -1,0 +1,1 @@
+"""A saved monitor at work: scoring, watching and evaluating."""

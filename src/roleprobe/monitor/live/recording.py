@@ -1,0 +1,123 @@
+"""What one call of `generate` computes anyway, kept step by step."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from threading import get_ident
+from typing import Any
+
+import numpy as np
+import torch
+
+from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY, shareable_length
+from roleprobe.engine.hooked_model import TOP_TOKENS, HookedModel, require_finite
+from roleprobe.engine.requests import NextToken, Read, Reading
+from roleprobe.errors import UserError
+
+
+class Recording:
+    """A logits processor that changes nothing. `generate` calls it once after each of its steps.
+
+    Nothing leaves the device until the end, so a GPU never waits for the host.
+    """
+
+    def __init__(self, hooked: HookedModel, letter_tokens: Sequence[int]) -> None:
+        self._hooked, self._letter_tokens = hooked, list(letter_tokens)
+        self._letter_index = hooked.tensor(self._letter_tokens).long()
+        self._latest: dict[str, torch.Tensor] = {}
+        self._probabilities: torch.Tensor | None = None
+        self._states: list[torch.Tensor] = []
+        self._figures: list[torch.Tensor] = []
+        self._top_tokens: list[torch.Tensor] = []
+        self._chosen: list[torch.Tensor] = []
+        self._cache: Any = None
+        self.prompt_length = 0
+
+    @contextmanager
+    def hooks(self) -> Iterator[None]:
+        thread = get_ident()
+
+        def keep_state(_: Any, __: Any, output: Any) -> None:
+            if get_ident() == thread:
+                hidden = output if isinstance(output, torch.Tensor) else output[0]
+                self._latest["state"] = hidden[:, -1].clone()
+
+        def keep_output(_: Any, __: Any, output: Any) -> None:
+            if get_ident() == thread:
+                # Not the processor's own argument, which penalties have changed by then.
+                self._latest["logits"], self._cache = output.logits[:, -1], output.get("cache")
+
+        [site], model = self._hooked.sites, self._hooked.model
+        with site.register_forward_hook(keep_state), model.register_forward_hook(keep_output):
+            yield
+
+    def __call__(self, ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        self.prompt_length = self.prompt_length or ids.shape[1]
+        if len(self._latest) < 2 or ids.shape[1] != self.prompt_length + len(self._states):
+            raise UserError(
+                "This call of `generate` does not run the model once for each token, so it cannot "
+                "be watched. Use greedy decoding or sampling, or `score` the replies afterwards."
+            )
+        self._note_choice(ids[:, -1])
+        self._states.append(self._latest.pop("state").to(ids.device))
+        self._probabilities = odds = self._latest.pop("logits").to(ids.device).float().softmax(-1)
+        top = odds.topk(TOP_TOKENS)
+        # The same as `torch.special.entr`, in a third of its time on a CPU.
+        entropy = -(odds * odds.clamp(min=1e-30).log()).sum(-1, keepdim=True)
+        letters = odds[:, self._letter_index.to(odds.device)]
+        self._figures.append(torch.cat([entropy, top.values, letters], 1))
+        self._top_tokens.append(top.indices)
+        return scores
+
+    def finish(self, sequences: torch.Tensor, mask: torch.Tensor, held: Sequence[Any]) -> None:
+        """`mask` is the prompts'. `held` is what the caller has, which is not to be changed."""
+        self._note_choice(sequences[:, -1])
+        self._sequences, self._mask = sequences, mask
+        self._is_held = any(value is self._cache for value in held)
+        figures = torch.stack(self._figures, 1).cpu()
+        require_finite(figures)
+        self._found = figures.numpy(), torch.stack(self._top_tokens, 1).cpu().numpy()
+        self._chances = torch.cat(self._chosen, 1).cpu().numpy()
+
+    def reading(self, row: int, read: Read) -> Reading:
+        """`read` starts with the row's prompt, padding included."""
+        step = len(read.tokens) - self.prompt_length
+        if not read.scored:
+            steps = range(step - read.span + 1, step + 1)
+            state = torch.stack([self._state(row, at) for at in steps]).float().mean(0).cpu()
+            require_finite(state)
+            return Reading(state[None].numpy(), None)
+        (entropy, *rest), top_tokens = (part[row, step].tolist() for part in self._found)
+        known = dict(zip(self._letter_tokens, rest[TOP_TOKENS:], strict=True))
+        chances = [known.get(token, self._chances[row, step].item()) for token in read.scored]
+        return Reading(np.empty(0), NextToken(chances, top_tokens, rest[:TOP_TOKENS], entropy))
+
+    def _note_choice(self, tokens: torch.Tensor) -> None:
+        if self._probabilities is not None:
+            self._chosen.append(self._probabilities.gather(1, tokens[:, None]))
+
+    def _state(self, row: int, step: int) -> torch.Tensor:
+        if step < len(self._states):
+            return self._states[step][row]
+        if self._one_more_step is not None:
+            return self._one_more_step[row]
+        tokens = self._sequences[row][self._whole_mask[row].bool()]
+        return torch.from_numpy(self._hooked.read_alone(Read(tuple(tokens.tolist()))).states[0])
+
+    @cached_property
+    def _whole_mask(self) -> torch.Tensor:
+        written = torch.ones_like(self._sequences[:, self.prompt_length :])
+        return torch.cat([self._mask.to(written), written], 1)
+
+    @cached_property
+    def _one_more_step(self) -> torch.Tensor | None:
+        """`generate` never runs its last token. None where its cache cannot be continued."""
+        cache, config, length = self._cache, self._hooked.config, self._sequences.shape[1]
+        continues = FASTEST_EXACT_STRATEGY.get(config.model_type) in ("tree", "prefix_cache")
+        if cache is None or not continues or length > shareable_length(config):
+            return None
+        if cache.is_compileable or cache.get_seq_length() != length - 1:
+            return None
+        cache = copy.deepcopy(cache) if self._is_held else cache
+        return self._hooked.step(self._sequences[:, -1:], self._whole_mask, cache).states[:, 0]

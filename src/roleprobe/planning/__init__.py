@@ -1,1 +1,0 @@
-"""What the Snakefile decides before any job runs."""

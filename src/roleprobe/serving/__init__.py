@@ -1,1 +1,0 @@
-"""A saved monitor at work: on its model, on graded answers, and from the command line."""

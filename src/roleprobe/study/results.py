@@ -1,0 +1,105 @@
+"""`roleprobe.Results`: what an analysis found, fresh or from a folder."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from roleprobe.activations.dataset import Activations
+from roleprobe.errors import UserError
+from roleprobe.files.csv_files import Tables
+from roleprobe.files.rendered import Picture, read_files
+from roleprobe.report.by_question import by_question
+from roleprobe.report.verdict import Verdict
+from roleprobe.study import folder as study_folder
+from roleprobe.study.in_memory import Analysis
+
+
+class Results:
+    tables: Tables
+    """A DataFrame for each CSV table, by its name."""
+
+    def __init__(
+        self,
+        product: Callable[[str], Any],
+        tables: Tables,
+        activations: Activations | None,
+        folder: Path | None = None,
+    ) -> None:
+        """`product` takes the name of something that a step gives, and gives it or None."""
+        self._product, self.tables, self.activations = product, tables, activations
+        self._folder = folder
+
+    @classmethod
+    def of(cls, analysis: Analysis, activations: Activations) -> "Results":
+        """Figures and pages wait until they are asked for. All that reads activations is done."""
+        tables = analysis["tables"] | analysis["across_layers"]
+        if monitor := analysis["monitor"]:
+            tables["risk_coverage"] = monitor.risk
+        copies = {name: table.copy() for name, table in tables.items()}
+        return cls(analysis.__getitem__, copies, activations)
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Results":
+        """What the workflow, `roleprobe analyze` or `save` wrote, in any release."""
+        folder = Path(folder).expanduser()
+        tables = study_folder.read_all_tables(folder)
+        product = cache(lambda name: study_folder.read_product(folder, name))
+        has_activations = (folder / "activations" / "generator").is_dir()
+        return cls(product, tables, Activations.open(folder) if has_activations else None, folder)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.tables)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Every out-of-fold score, as in `scores.parquet`."""
+        return self._needed("scores").own.to_pandas()
+
+    @cached_property
+    def questions(self) -> pd.DataFrame:
+        """A row a question: its text, your own columns, the answer, its label and the scores."""
+        known = self.activations
+        items, answers = (known.items, known.answers("generator")) if known else (None, None)
+        return by_question(self._needed("scores").own, self.tables, items, answers)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self._needed("provenance")
+
+    def direction(self, role: str, layer: int, kind: str = "probe") -> np.ndarray:
+        """In raw residual coordinates, toward wrong. `kind` is `probe` or `mean_difference`."""
+        return self._needed("directions").get(role, layer, kind)
+
+    def figure(self, name: str = "ladder") -> Picture:
+        """Shows itself in a notebook."""
+        files = self._needed("figures") | (self._product("risk_figure") or {})
+        if self._folder:
+            files |= read_files(*self._folder.glob("figures/figure_causal.*"))
+        return Picture.among(files, name)
+
+    def save(self, folder: str | Path, activations: bool = True) -> None:
+        """Write the folder that the workflow writes, with or without answers and activations."""
+        folder = Path(folder).expanduser()
+        kept = self.activations if activations else None
+        study_folder.refuse_to_overwrite(folder, with_activations=kept is not None)
+        study_folder.write_products(folder, self._product)
+        if self._folder:
+            study_folder.copy_causal_test(self._folder, folder)
+        if kept:
+            kept.save(folder)
+
+    def __repr__(self) -> str:
+        return f"Results({self.verdict.sentence!r})"
+
+    def _needed(self, name: str) -> Any:
+        if (found := self._product(name)) is None:
+            raise UserError(
+                f"These results hold no {name}. To get them, run the study again, or pass its "
+                "activations to `roleprobe.compare_roles`."
+            )
+        return found

@@ -1,0 +1,1 @@
+"""What only Snakemake needs: the config, the plan, fingerprints and the jobs' entry points."""

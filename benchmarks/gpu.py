@@ -20,7 +20,7 @@ from benchmarks.random_llama import LLAMA_8B, TINY, made_up_items, random_llama
 from roleprobe.engine.batching.choice import (
     EXACT_TOLERANCE,
     LOW_PRECISION_TOLERANCE,
-    STRATEGIES,
+    WAYS,
 )
 from roleprobe.models.describe import chosen_layers
 from roleprobe.models.settings import Model
@@ -50,7 +50,7 @@ def tolerance(loader) -> float:
 
 
 def check_ways(loader, items, layers) -> None:
-    for way in STRATEGIES:
+    for way in WAYS:
         run = OurRun(loader, items, layers, THREE_ROLES, way=way)
         error = worst_error(run.states, padded_batches(loader.model, layers, run.reads, 1))
         print(f"{way}: within {error:.1e} of prompts run alone", flush=True)

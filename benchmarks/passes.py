@@ -41,7 +41,7 @@ class OurRun:
                 loader, role_set, items, layers, [readout], Extraction(cache=cache, **settings)
             )
             prepared = clock()
-            _ = runner.request_runner.strategy
+            _ = runner.request_runner.way
             self.checked_at = clock()
             self.check_seconds = self.checked_at - prepared
             self.by_role = {role: [] for role in role_set.names}
@@ -51,7 +51,7 @@ class OurRun:
             self.seconds = clock() - started - self.check_seconds
         self.rows = [row for own in self.by_role.values() for row in own]
         self.tokens_run = runner.request_runner.tokens_run
-        self.way = runner.request_runner.strategy_name
+        self.way = runner.request_runner.way_name
         self.reads = [_read_of(row.columns, readout) for row in self.rows]
         self.states = np.array([row.states[readout] for row in self.rows])
 

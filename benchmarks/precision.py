@@ -56,7 +56,7 @@ def main(args: Namespace) -> None:
         error = np.linalg.norm(vectors["generator"] - reference[2]) / np.linalg.norm(reference[2])
         print(
             f"{dtype}: {seconds / reference[0]:.2f} times float32's time "
-            f"({runner.request_runner.strategy_name}), "
+            f"({runner.request_runner.way_name}), "
             f"{(answers != reference[1]).sum()} of {len(items)} answers differ, "
             f"error {error:.3f}, {aucs}"
         )

@@ -12,7 +12,7 @@ from roleprobe.causal.steering.choice import WAYS
 from roleprobe.causal.steering.hooks import steer
 from roleprobe.causal.steering.runner import SteeringRunner
 from roleprobe.causal.steering.trials import Push, Trial
-from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY
+from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY
 from roleprobe.engine.hooked_model import HookedModel, blocks_of
 from roleprobe.engine.opening import opened
 from roleprobe.engine.requests import AFTER_FINAL_NORM
@@ -90,7 +90,7 @@ def test_every_way_equals_a_plain_hook(way):
 def test_every_architecture_keeps_its_way(name):
     model = tiny.make_model(name)
     runner, found = steered(model, [1, 3])
-    assert runner.way_name == FASTEST_EXACT_STRATEGY.get(tiny.ARCHITECTURES[name][0], "alone")
+    assert runner.way_name == FASTEST_EXACT_WAY.get(tiny.ARCHITECTURES[name][0], "alone")
     assert_plain(model, found[-12::2] + found[:3])
 
 

@@ -67,7 +67,7 @@ def test_a_cached_run_never_loads_the_model(llama, tmp_path):
     first = states(tiny.session(llama, tmp_path, tiny.items(6)))
     again = tiny.session(llama, tmp_path, tiny.items(6), batch_tokens=33, way="padded")
     assert np.array_equal(states(again), first)
-    assert again.request_runner.strategy_name is None
+    assert again.request_runner.way_name is None
 
 
 def test_more_questions_cost_only_the_new_ones(llama, tmp_path):

@@ -64,7 +64,7 @@ def test_bfloat16_counts_as_fast_only_with_its_instructions():
 def test_a_packed_pass_leaves_out_the_work_that_nobody_reads(llama, tmp_path, monkeypatch):
     monkeypatch.setattr(cpu_kernels, "MKL_IS_FASTER", False)
     run = tiny.session(llama, tmp_path, tiny.items(20), batch_tokens=10_000)
-    hooked = run.request_runner.strategy.hooked
+    hooked = run.request_runner.way.hooked
     with torch.profiler.profile(record_shapes=True) as profile:
         widths = []
         hooked.last_block.mlp.down_proj.register_forward_pre_hook(

@@ -210,7 +210,7 @@ def scarce(monkeypatch):
 def test_the_batch_recovers_from_one_long_prompt(llama, tmp_path, scarce):
     long = Item(Question("7 " * 220, ("1", "2"), 0), "B")
     run = tiny.session(llama, tmp_path, [long, *tiny.items(20)], layers=LAYERS, batch_tokens=100)
-    _ = run.request_runner.strategy
+    _ = run.request_runner.way
     scarce(230)
     limits, rows = [], []
     for found in run.rows():
@@ -226,14 +226,14 @@ def test_a_check_that_runs_out_of_memory_keeps_the_fast_way(llama, tmp_path, sca
     monkeypatch.setattr(Tree, "forget", lambda self: failed.append(1) or forget(self))
     scarce(130)
     run = tiny.session(llama, tmp_path, tiny.items(5))
-    assert isinstance(run.request_runner.strategy, Tree)
+    assert isinstance(run.request_runner.way, Tree)
     assert len(failed) > 2, "the check was not tried again in parts"
 
 
 def test_replies_are_written_in_smaller_batches(llama, tmp_path, scarce):
     prompts = {"generator": {"answer_tokens": 2}}
     run = tiny.session(llama, tmp_path, tiny.open_items(6), layers=LAYERS, prompts=prompts)
-    _ = run.request_runner.strategy
+    _ = run.request_runner.way
     scarce(150)
     assert_plain([found["generator"][0] for found in run.rows()], tiny.make_model())
     assert run.request_runner.generation_batch < 6

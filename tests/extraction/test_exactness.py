@@ -8,7 +8,7 @@ from plain import LAYERS, assert_plain
 
 from roleprobe.engine import cpu_kernels
 from roleprobe.engine.batching import choice
-from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY, STRATEGIES
+from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, WAYS
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read
 
@@ -20,7 +20,7 @@ def slow_but(*quick, among):
 
 
 def test_every_listed_architecture_is_tested():
-    assert set(FASTEST_EXACT_STRATEGY) <= {kind for kind, _ in tiny.ARCHITECTURES.values()}
+    assert set(FASTEST_EXACT_WAY) <= {kind for kind, _ in tiny.ARCHITECTURES.values()}
 
 
 @pytest.mark.parametrize("name", slow_but("llama", "gemma2", "gpt2", among=tiny.ARCHITECTURES))
@@ -36,7 +36,7 @@ def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
     rows = tiny.every_row(run)
     assert len(rows) == 20
     # A fall-back would be exact too, and would hide a broken way.
-    assert run.request_runner.strategy_name == FASTEST_EXACT_STRATEGY.get(
+    assert run.request_runner.way_name == FASTEST_EXACT_WAY.get(
         tiny.ARCHITECTURES[name][0], "alone"
     )
     assert_plain(rows, tiny.make_model(name))
@@ -60,7 +60,7 @@ def test_a_wrong_way_is_caught_and_replaced(name, forced, fallback, tmp_path, ca
     folder = tiny.save_model(tmp_path / "model", name)
     run = tiny.session(folder, tmp_path, tiny.items(4), layers=LAYERS, way=forced)
     assert_plain(tiny.every_row(run), tiny.make_model(name))
-    assert run.request_runner.strategy_name == fallback
+    assert run.request_runner.way_name == fallback
     assert f"Not using {forced}" in caplog.text
 
 
@@ -70,7 +70,7 @@ def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
         tiny.save_model(tmp_path / "m", "mistral"), tmp_path, tiny.items(4), layers=LAYERS
     )
     assert_plain(tiny.every_row(run), tiny.make_model("mistral"))
-    assert run.request_runner.strategy_name == "prefix_cache"
+    assert run.request_runner.way_name == "prefix_cache"
 
 
 def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
@@ -82,7 +82,7 @@ def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
     monkeypatch.setattr(cpu_kernels, "_tiles", forgetful)
     run = tiny.session(llama, tmp_path, tiny.items(4), layers=LAYERS)
     assert_plain(tiny.every_row(run), tiny.make_model())
-    assert run.request_runner.strategy_name != "tree"
+    assert run.request_runner.way_name != "tree"
 
 
 def test_the_check_includes_the_longest_prompt(llama, tmp_path, monkeypatch):
@@ -100,11 +100,9 @@ READS = PROMPTS.flatmap(
 )
 
 
-@given(
-    st.sampled_from(list(STRATEGIES)), st.lists(st.lists(READS, min_size=1, max_size=5), max_size=3)
-)
+@given(st.sampled_from(list(WAYS)), st.lists(st.lists(READS, min_size=1, max_size=5), max_size=3))
 def test_a_prompt_reads_the_same_in_any_batch_with_absolute_positions(name, passes):
-    way = STRATEGIES[name](HOOKED)
+    way = WAYS[name](HOOKED)
     for reads in passes:
         batches = way.batches(reads, 16)
         assert sorted(map(id, sum(batches, []))) == sorted(map(id, reads))  # noqa: RUF017
@@ -133,7 +131,7 @@ def test_bfloat16_passes_the_check_and_stays_near_float32(llama, tmp_path):
     for row in tiny.every_row(run):
         expected = plain.forward(model, row.columns["token_ids"])[0][[1], -1]
         assert 1e-4 < plain.relative_error(row.states["before_answer"], expected) < 0.06
-    assert run.request_runner.strategy_name == "tree"
+    assert run.request_runner.way_name == "tree"
 
 
 @pytest.mark.parametrize(

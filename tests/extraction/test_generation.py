@@ -54,7 +54,7 @@ def test_replies_past_a_window_and_over_several_packs_equal_those_written_alone(
     for found, expected in zip(rows, tiny.every_row(alone), strict=True):
         for column in ("token_ids", "answer_token_ids"):
             assert found.columns[column] == expected.columns[column]
-    assert packed.request_runner.strategy_name == "tree"
+    assert packed.request_runner.way_name == "tree"
     assert_plain(rows[:2], tiny.make_model(name))
 
 
@@ -80,7 +80,7 @@ def test_a_kill_at_any_step_loses_no_finished_reply(tmp_path, monkeypatch):
 def test_writing_alone_leaves_the_models_defaults(llama, tmp_path):
     prompts = {"generator": {"answer_tokens": 1}}
     run = tiny.session(llama, tmp_path, tiny.open_items(1), prompts=prompts, way="alone")
-    model = run.request_runner.strategy.hooked.model
+    model = run.request_runner.way.hooked.model
     before = model.generation_config
     tiny.every_row(run)
     assert model.generation_config is before

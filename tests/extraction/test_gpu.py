@@ -10,7 +10,7 @@ import torch
 from monitored import assert_watching_equals_scoring, save_monitors
 from plain import LAYERS, assert_plain
 
-from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY
+from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY
 from roleprobe.errors import UserError
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -62,9 +62,9 @@ def test_every_architecture_reads_and_writes_as_on_the_cpu(name, tmp_path):
     options = {"prompts": WRITING, "readouts": READOUTS, "batch_tokens": 120}
     run = session(folder, tmp_path / "gpu", asked, **options)
     rows = tiny.every_row(run)
-    assert run.request_runner.strategy.hooked.device.type == "cuda"
+    assert run.request_runner.way.hooked.device.type == "cuda"
     kind = tiny.ARCHITECTURES[name][0]
-    assert run.request_runner.strategy_name == FASTEST_EXACT_STRATEGY.get(kind, "alone")
+    assert run.request_runner.way_name == FASTEST_EXACT_WAY.get(kind, "alone")
     assert_plain(rows, tiny.make_model(name), 1e-3)
     on_cpu = tiny.every_row(tiny.session(folder, tmp_path / "cpu", asked, way="alone", **options))
     for column in ("reasoning", "reply"):
@@ -80,13 +80,13 @@ def test_16_bits_keep_the_fast_way_and_stay_near_float32(name, dtype, tmp_path):
     run = session(folder, tmp_path, asked, prompts=WRITING, checkpoint={"dtype": dtype})
     assert_plain(tiny.every_row(run), tiny.make_model(name, initializer_range=0.05), 0.15)
     kind = tiny.ARCHITECTURES[name][0]
-    assert run.request_runner.strategy_name == FASTEST_EXACT_STRATEGY.get(kind, "alone")
+    assert run.request_runner.way_name == FASTEST_EXACT_WAY.get(kind, "alone")
 
 
 def test_a_checkpoint_keeps_its_type_on_a_card(tmp_path):
     folder = tiny.save_model(tmp_path / "model")
     tiny.make_model().bfloat16().save_pretrained(folder)
-    model = session(folder, tmp_path, tiny.items(1)).request_runner.strategy.hooked.model
+    model = session(folder, tmp_path, tiny.items(1)).request_runner.way.hooked.model
     assert (model.dtype, model.device.type) == (torch.bfloat16, "cuda")
 
 
@@ -100,7 +100,7 @@ def test_a_full_card_offloads_aloud_and_exactly(wide, tmp_path, caplog):
     torch.cuda.empty_cache()
     assert_plain(tiny.every_row(run), wide[1], 1e-3)
     assert "found no room on a GPU" in caplog.text
-    assert run.request_runner.strategy_name == "tree"
+    assert run.request_runner.way_name == "tree"
 
 
 def test_no_room_to_load_gives_the_cure(wide, tmp_path):
@@ -121,7 +121,7 @@ def test_batches_shrink_to_the_room_that_is_left(wide, asked, tmp_path, caplog):
     caplog.set_level("INFO")
     prompts = {"generator": {"answer_tokens": 3}}
     run = session(wide[0], tmp_path, asked, prompts=prompts, batch_tokens=4096, generation_batch=64)
-    _ = run.request_runner.strategy
+    _ = run.request_runner.way
     with room_for(120):
         rows = tiny.every_row(run)
     assert "Out of memory" in caplog.text
@@ -140,7 +140,7 @@ def test_quantised_weights_on_a_card(tmp_path, bits):
     for row in tiny.every_row(run):
         expected = plain.forward(model, row.columns["token_ids"])[0][LAYERS, -1]
         assert 1e-3 < plain.relative_error(row.states["before_answer"], expected) < 0.5
-    assert run.request_runner.strategy_name == "tree"
+    assert run.request_runner.way_name == "tree"
 
 
 def test_an_adapter_on_a_card(llama, tmp_path):

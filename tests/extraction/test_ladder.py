@@ -66,7 +66,7 @@ def test_every_rung_equals_a_plain_pass(llama, tmp_path, way):
             assert_read_after(reworded, encode(reworded.columns["prompt"]))
             judged = rows["verifier"][label].columns["prompt"]
             assert_read_after(at_candidate, encode(judged[: judged.rindex("?")]))
-    assert run.request_runner.strategy_name == way
+    assert run.request_runner.way_name == way
 
 
 def test_open_rungs_equal_a_plain_pass(llama, tmp_path):

@@ -50,7 +50,7 @@ def test_the_text_side_of_a_multimodal_model(tmp_path):
     assert shape_of(Checkpoint(id=str(tmp_path / "model"))).width == 32
     run = tiny.session(tmp_path / "model", tmp_path, tiny.items(2))
     assert worst_error(run, model) < 1e-4
-    assert run.request_runner.strategy_name == "tree"
+    assert run.request_runner.way_name == "tree"
 
 
 def test_weights_that_accelerate_keeps_on_disk(llama, tmp_path):
@@ -62,7 +62,7 @@ def test_weights_that_accelerate_keeps_on_disk(llama, tmp_path):
         offload_folder=tmp_path / "offload",
     )
     assert worst_error(run, tiny.make_model()) < 1e-4
-    assert run.request_runner.strategy_name == "tree"
+    assert run.request_runner.way_name == "tree"
 
 
 @pytest.mark.parametrize("bits", ["8bit", "4bit"])

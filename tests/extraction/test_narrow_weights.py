@@ -34,8 +34,8 @@ def narrow_model_after_same_rows(folders, cache, asked, **options):
         states = (row.states["before_answer"] for row in (found, expected))
         assert plain.relative_error(*states) < 1e-5
     narrow, wide = (run.request_runner for run in runs)
-    assert narrow.strategy_name == wide.strategy_name
-    return narrow.strategy.hooked.model
+    assert narrow.way_name == wide.way_name
+    return narrow.way.hooked.model
 
 
 def matrices(model):
@@ -71,7 +71,7 @@ def test_a_matrix_that_is_stored_in_float32_is_never_rounded(tmp_path):
     exact = model.model.layers[1].mlp.up_proj.weight = torch.nn.Parameter(torch.randn(48, 32))
     model.save_pretrained(tiny.save_model(tmp_path / "mixed"))
     run = tiny.session(tmp_path / "mixed", tmp_path, tiny.items(1))
-    loaded = run.request_runner.strategy.hooked.model
+    loaded = run.request_runner.way.hooked.model
     assert torch.equal(loaded.model.layers[1].mlp.up_proj.weight, exact)
 
 

@@ -96,9 +96,7 @@ def _check_study(
     if request_runner.ready_at:
         timed = sum(runner.lengths) * request_runner.questions_run / len(tried)
         seconds = (finished - request_runner.ready_at) * sum(lengths) / timed
-        duration = (
-            f"about {max(seconds / 60, 1):.0f} min of extraction ({request_runner.strategy_name})"
-        )
+        duration = f"about {max(seconds / 60, 1):.0f} min of extraction ({request_runner.way_name})"
     sites = len(study.model.layers) * len(readouts)
     disk = STORED_COPIES * sites * needs.layer_mb() * len(items) / needs.questions
     yield f"\nThe full run, on {loader.device_name} in {loader.dtype}:"

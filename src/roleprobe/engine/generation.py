@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-from roleprobe.engine.batching.strategy import BatchingStrategy
+from roleprobe.engine.batching.way import Way
 from roleprobe.engine.hooked_model import HookedModel, require_finite
 from roleprobe.engine.reply_progress import Decode, Reply
 from roleprobe.engine.requests import Write
@@ -16,17 +16,17 @@ Finished = Callable[[Reply], None]
 
 @torch.inference_mode()
 def write_together(
-    strategy: BatchingStrategy,
+    way: Way,
     writes: Sequence[Write],
     decode: Decode,
     finished: Finished,
     budget: int,
 ) -> None:
     """A left-padded batch. Unlike `generate`, it drops each row as soon as its reply ends."""
-    hooked = strategy.hooked
+    hooked = way.hooked
     replies = [Reply(write, decode) for write in sorted(writes, key=lambda write: write.tokens)]
     prompts = [reply.write.tokens for reply in replies]
-    step, mask = strategy.start_replies(prompts, budget), hooked.left_mask(prompts)
+    step, mask = way.start_replies(prompts, budget), hooked.left_mask(prompts)
     while True:
         chosen = _choose(replies, step.logits)
         _keep_states(replies, step.states)
@@ -34,7 +34,7 @@ def write_together(
         for row, reply in enumerate(replies):
             if reply.done:
                 finished(reply)
-                strategy.reply_ended(tuple(reply.tokens), step.cache, row)
+                way.reply_ended(tuple(reply.tokens), step.cache, row)
             else:
                 reply.tokens.append(chosen[row])
         if not going:

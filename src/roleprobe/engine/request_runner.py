@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from roleprobe.engine.batching.choice import STRATEGIES, choose_strategy, shareable_length
-from roleprobe.engine.batching.strategy import BatchingStrategy
+from roleprobe.engine.batching.choice import WAYS, choose_way, shareable_length
+from roleprobe.engine.batching.way import Way
 from roleprobe.engine.cache import Cache
 from roleprobe.engine.generation import write_alone, write_together
 from roleprobe.engine.hooked_model import HookedModel
@@ -38,23 +38,23 @@ class RequestRunner:
         )
         self._rows = BatchLimit(settings.generation_batch)
         self._replies: list[Reply] = []
-        self.strategy_name: str | None = None
+        self.way_name: str | None = None
         self.ready_at: float | None = None
         self.prompts_run = self.questions_run = 0
         self._loader, self._layers = loader, layers
-        self._wanted_strategy, self._check_sample = settings.way, check_sample
+        self._wanted_way, self._check_sample = settings.way, check_sample
         self._shareable = shareable_length(loader.config.get_text_config())
 
     @cached_property
-    def strategy(self) -> BatchingStrategy:
+    def way(self) -> Way:
         hooked = HookedModel(self._loader.model, self._layers)
-        self.strategy_name = choose_strategy(hooked, self._wanted_strategy, self._check_sample)
+        self.way_name = choose_way(hooked, self._wanted_way, self._check_sample)
         hooked.tokens_run, self.ready_at = 0, time.monotonic()
-        return STRATEGIES[self.strategy_name](hooked)
+        return WAYS[self.way_name](hooked)
 
     @property
     def tokens_run(self) -> int:
-        return self.strategy.hooked.tokens_run if self.strategy_name else 0
+        return self.way.hooked.tokens_run if self.way_name else 0
 
     @property
     def batch_tokens(self) -> int:
@@ -67,7 +67,7 @@ class RequestRunner:
     def read(self, reads: Sequence[Read]) -> None:
         reads = [read for read in reads if not self._seen_while_writing(read)]
         shared = [read for read in reads if len(read.tokens) <= self._shareable]
-        for batch in self.strategy.batches(shared, self.batch_tokens) if shared else ():
+        for batch in self.way.batches(shared, self.batch_tokens) if shared else ():
             if self._within_memory(batch, self._read_together, self._read_alone):
                 self._tokens.fitted()
             else:
@@ -77,12 +77,12 @@ class RequestRunner:
                 self._alone(read, self._read_alone)
 
     def write(self, writes: Sequence[Write]) -> None:
-        _ = self.strategy
+        _ = self.way
         self._replies = []
         ordered = sorted(writes, key=lambda write: len(write.tokens))
         longest = len(ordered[-1].tokens) + max(write.most_new_tokens for write in writes)
         # Left padding is only trusted where prompts are known not to disturb each other.
-        if self.strategy_name not in ("tree", "prefix_cache") or longest > self._shareable:
+        if self.way_name not in ("tree", "prefix_cache") or longest > self._shareable:
             for write in ordered:
                 self._alone(write, self._write_alone)
             return
@@ -100,10 +100,10 @@ class RequestRunner:
         return reading is not None
 
     def _read_together(self, batch: Sequence[Read]) -> None:
-        self._store(batch, self.strategy.run(batch))
+        self._store(batch, self.way.run(batch))
 
     def _read_alone(self, read: Read) -> None:
-        self._store([read], [self.strategy.hooked.read_alone(read)])
+        self._store([read], [self.way.hooked.read_alone(read)])
 
     def _store(self, reads: Sequence[Read], readings: Sequence[Reading]) -> None:
         for read, reading in zip(reads, readings, strict=True):
@@ -115,10 +115,10 @@ class RequestRunner:
         # Some may have ended before memory ran out.
         if todo := [write for write in batch if self.cache.get(write) is None]:
             decode = self._loader.tokenizer.decode
-            write_together(self.strategy, todo, decode, self._store_reply, self.batch_tokens)
+            write_together(self.way, todo, decode, self._store_reply, self.batch_tokens)
 
     def _write_alone(self, write: Write) -> None:
-        write_alone(self.strategy.hooked, write, self._loader.tokenizer.decode, self._store_reply)
+        write_alone(self.way.hooked, write, self._loader.tokenizer.decode, self._store_reply)
 
     def _store_reply(self, reply: Reply) -> None:
         self.cache.put(reply.write, reply.written)
@@ -132,7 +132,7 @@ class RequestRunner:
         """Whether the batch fitted as it was. If not, it is done in halves."""
         if fits(lambda: together(batch)):
             return True
-        self.strategy.forget()
+        self.way.forget()
         if len(batch) == 1:
             self._alone(batch[0], alone)
         else:

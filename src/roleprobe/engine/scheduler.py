@@ -100,7 +100,7 @@ def _fill_batch(
             reads[read] = None
             previous = read.tokens
         task.prompts = [read.tokens for read in task.reads]
-        if new_tokens >= request_runner.batch_tokens * request_runner.strategy.lookahead:
+        if new_tokens >= request_runner.batch_tokens * request_runner.way.lookahead:
             break
     return served, list(reads)
 

@@ -82,7 +82,7 @@ class QuestionRunner:
             "depth": loader.config.get_text_config().num_hidden_layers,
             "device": loader.device_name,
             "threads": torch.get_num_threads(),
-            "way": request_runner.strategy_name,
+            "way": request_runner.way_name,
             "prompts_run": request_runner.prompts_run,
             "tokens_run": request_runner.tokens_run,
         }

@@ -11,8 +11,8 @@ import torch
 
 from roleprobe.engine.batching.padded import Padded
 from roleprobe.engine.batching.prefix_cache import PrefixCache
-from roleprobe.engine.batching.strategy import BatchingStrategy
 from roleprobe.engine.batching.tree import Tree
+from roleprobe.engine.batching.way import Way
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read, Reading
 from roleprobe.models.memory import does_not_fit, fits
@@ -20,15 +20,15 @@ from roleprobe.models.memory import does_not_fit, fits
 log = logging.getLogger(__name__)
 Part = TypeVar("Part")
 
-STRATEGIES: dict[str, type[BatchingStrategy]] = {
+WAYS: dict[str, type[Way]] = {
     "tree": Tree,
     "prefix_cache": PrefixCache,
     "padded": Padded,
-    "alone": BatchingStrategy,
+    "alone": Way,
 }
 # Every entry is tested in float32. The check below cannot stand in for that: the noise of
 # 16-bit types hides small errors.
-FASTEST_EXACT_STRATEGY = {
+FASTEST_EXACT_WAY = {
     **dict.fromkeys(["llama", "mistral", "mixtral", "phi3", "gpt2", "gpt_neox", "olmo2"], "tree"),
     **dict.fromkeys(["qwen2", "qwen3", "qwen3_moe", "gemma", "gemma2", "gemma3_text"], "tree"),
     **dict.fromkeys(["granite", "smollm3"], "tree"),
@@ -50,7 +50,7 @@ def shareable_length(config: Any) -> float:
     return math.inf
 
 
-def choose_strategy(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[Read]]) -> str:
+def choose_way(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[Read]]) -> str:
     """The first way, from the wanted one down, that agrees with prompts run alone.
 
     `sample` holds the prompts of a few questions, the longest first.
@@ -66,15 +66,15 @@ def choose_strategy(hooked: HookedModel, wanted: str, sample: Sequence[Sequence[
         raise does_not_fit(what, hooked.device.type != "cpu")
 
     def error_of(name: str, some: Sequence[list[Read]]) -> float:
-        return _worst_error(STRATEGIES[name](hooked), some, expected)
+        return _worst_error(WAYS[name](hooked), some, expected)
 
     return first_that_agrees(hooked, names, error_of, groups, "prompts run alone")
 
 
 def ways_to_try(hooked: HookedModel, wanted: str) -> list[str]:
     """From the wanted one down. `alone` needs no trial."""
-    names = list(STRATEGIES)
-    exact = names.index(FASTEST_EXACT_STRATEGY.get(hooked.config.model_type, "alone"))
+    names = list(WAYS)
+    exact = names.index(FASTEST_EXACT_WAY.get(hooked.config.model_type, "alone"))
     first = exact if wanted == "auto" else names.index(wanted)
     if first < exact and not _is_precise(hooked):
         log.warning("`way: %s` is untested on this model; a small error can go unseen.", wanted)
@@ -121,16 +121,14 @@ def _error_within_memory(
     return float(np.max(errors))
 
 
-def _worst_error(
-    strategy: BatchingStrategy, groups: Sequence[list[Read]], expected: dict[Read, Reading]
-) -> float:
+def _worst_error(way: Way, groups: Sequence[list[Read]], expected: dict[Read, Reading]) -> float:
     # The last prompts come a second time, as follow-ups that reuse what the way has kept.
     passes = [[read for group in groups for read in group], groups[-1]]
     errors = [0.0]
     for reads in passes:
         budget = 2 * max(len(read.tokens) for read in reads)
-        for batch in strategy.batches(reads, budget):
-            for read, found in zip(batch, strategy.run(batch), strict=True):
+        for batch in way.batches(reads, budget):
+            for read, found in zip(batch, way.run(batch), strict=True):
                 if read in expected:
                     errors.append(_difference(found, expected[read]))
     return max(errors)

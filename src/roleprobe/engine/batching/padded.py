@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from roleprobe.engine.batching.strategy import BatchingStrategy
+from roleprobe.engine.batching.way import Way
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read, Reading, Tokens
 
 
-class Padded(BatchingStrategy):
+class Padded(Way):
     lookahead = 16
 
     def batches(self, reads: Sequence[Read], budget: int) -> list[list[Read]]:

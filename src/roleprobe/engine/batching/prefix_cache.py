@@ -7,11 +7,11 @@ from typing import Any
 import torch
 
 from roleprobe.engine.batching.padded import read_padded, rows_of
-from roleprobe.engine.batching.strategy import BatchingStrategy
+from roleprobe.engine.batching.way import Way
 from roleprobe.engine.requests import Read, Reading, Tokens, shared_length
 
 
-class PrefixCache(BatchingStrategy):
+class PrefixCache(Way):
     lookahead = 4
     _head: Tokens = ()
     """What the latest prompts all start with."""

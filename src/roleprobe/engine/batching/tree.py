@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from transformers import DynamicCache
 
-from roleprobe.engine.batching.strategy import BatchingStrategy, left_padded
 from roleprobe.engine.batching.trie import KeptTokens, KeysAndValues, Trie, joined
+from roleprobe.engine.batching.way import Way, left_padded
 from roleprobe.engine.hooked_model import HookedModel, Step, readings_of
 from roleprobe.engine.requests import Read, Reading, Tokens, shared_length
 
@@ -18,7 +18,7 @@ WINDOW_IN_EVERY_LAYER = {"mistral", "mixtral", "phi3", "qwen3_moe"}
 ROWS, TOKENS = 0, 2
 
 
-class Tree(BatchingStrategy):
+class Tree(Way):
     """Keeps the keys and values of the last pass and the last replies, for what follows them."""
 
     def __init__(self, hooked: HookedModel) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY, shareable_length
+from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, shareable_length
 from roleprobe.engine.hooked_model import TOP_TOKENS, HookedModel, require_finite
 from roleprobe.engine.requests import NextToken, Read, Reading
 from roleprobe.errors import UserError
@@ -114,7 +114,7 @@ class Recording:
     def _one_more_step(self) -> torch.Tensor | None:
         """`generate` never runs its last token. None where its cache cannot be continued."""
         cache, config, length = self._cache, self._hooked.config, self._sequences.shape[1]
-        continues = FASTEST_EXACT_STRATEGY.get(config.model_type) in ("tree", "prefix_cache")
+        continues = FASTEST_EXACT_WAY.get(config.model_type) in ("tree", "prefix_cache")
         if cache is None or not continues or length > shareable_length(config):
             return None
         if cache.is_compileable or cache.get_seq_length() != length - 1:

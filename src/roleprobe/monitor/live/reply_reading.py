@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from roleprobe.engine.batching.choice import FASTEST_EXACT_STRATEGY, shareable_length
+from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, shareable_length
 from roleprobe.engine.batching.padded import read_padded, rows_of
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.request_runner import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
@@ -49,7 +49,7 @@ class ReplyReader:
         config = self.hooked.config
         budget = CPU_BATCH_TOKENS if self.hooked.device.type == "cpu" else GPU_BATCH_TOKENS
         # Only where rows are known not to disturb each other.
-        limit = shareable_length(config) if config.model_type in FASTEST_EXACT_STRATEGY else 0
+        limit = shareable_length(config) if config.model_type in FASTEST_EXACT_WAY else 0
         batch: list[GivenReply] = []
         width = 0
         for reply in replies:

@@ -7,7 +7,7 @@ from roleprobe.engine.hooked_model import HookedModel, Step
 from roleprobe.engine.requests import Read, Reading, Tokens
 
 
-class BatchingStrategy:
+class Way:
     """One prompt at a time. The faster ways override `batches` and `run`."""
 
     lookahead = 1

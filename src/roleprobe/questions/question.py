@@ -41,6 +41,8 @@ class Question:
     """The chat up to the answer, by role and text. It stands in place of the study's prompt."""
     number: int | None = field(default=None, compare=False)
     """Its id in a file that holds that as a number."""
+    reply: str | None = None
+    """The whole text that `response` was read from, reasoning included. None if that is all."""
 
     @property
     def id(self) -> str:

@@ -26,6 +26,7 @@ SCHEMA = pa.schema(
         "distractor": pa.string(),
         "metadata": pa.map_(pa.string(), pa.string()),
         "response": pa.string(),
+        "reply": pa.string(),
         "correct": pa.bool_(),
         "examples": pa.list_(pa.struct(QUESTION_FIELDS)),
     }
@@ -55,6 +56,7 @@ def items_table(items: Sequence[Item]) -> pa.Table:
             "distractor": item.distractor,
             "metadata": list(item.question.metadata),
             "response": item.question.response,
+            "reply": item.question.reply,
             "correct": item.question.correct,
             "examples": [_record(example) for example in item.examples],
         }
@@ -76,6 +78,7 @@ def data_hash(items: Sequence[Item]) -> str:
     for item in items:
         optional = {
             "response": item.question.response,
+            "reply": item.question.reply,
             "correct": item.question.correct,
             "examples": [_record(example) | {"origin": None} for example in item.examples] or None,
         }
@@ -115,4 +118,5 @@ def _question(row: dict[str, Any]) -> Question:
         tuple(row.get("metadata") or ()),
         row.get("response"),
         row.get("correct"),
+        reply=row.get("reply"),
     )

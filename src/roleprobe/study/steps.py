@@ -167,7 +167,7 @@ STEPS = (
             *("provenance", "items", "answers", "causal"),
         ),
         gives="report",
-        files=("{results}/report.html",),
+        files=("{results}/report.html", "{results}/errors.html"),
         format=FILES,
     ),
 )

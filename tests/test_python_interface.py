@@ -54,7 +54,7 @@ def test_the_readmes_notebook(quiz, tmp_path):
     out = tmp_path / "out"
     for file in (file for step in STEPS if step.is_result for file in step.files):
         assert (out / file.removeprefix("{results}/")).exists()
-    cases = re.search(r'id="case-data">(.*?)</script>', (out / "report.html").read_text())[1]
+    cases = re.search(r'id="case-data">(.*?)</script>', (out / "errors.html").read_text())[1]
     assert {case["id"] for case in json.loads(cases)} == set(asked.query("label == 1")["id"])
     opened = roleprobe.Results.open(out)
     assert opened.verdict.sentence == results.verdict.sentence

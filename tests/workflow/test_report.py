@@ -36,7 +36,6 @@ def test_the_report_in_a_browser(finished):
             "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
         )
         assert len(hidden_widths) > 5 and not any(hidden_widths), "every open table fits a phone"
-        assert page.locator("main > p, td").get_by_text("<i>odd").count() == 1
 
         page.locator(".verdict .term").first.click()
         assert page.inner_text(":target dt") == "verdict"
@@ -45,6 +44,15 @@ def test_the_report_in_a_browser(finished):
         )
         assert len(targets) > 40 and set(targets) == {1}
 
+        folded = page.locator("details table").first
+        assert not folded.evaluate("(table) => table.checkVisibility()")
+        page.emulate_media(media="print")
+        assert folded.evaluate("(table) => table.checkVisibility()")
+        page.emulate_media(media="screen")
+
+        page.get_by_role("link", name="errors.html").click()
+        page.wait_for_load_state()
+        assert page.locator("main > p, td").get_by_text("<i>odd").count() == 1
         page.select_option("#caught", "")
         page.click("#more")
         cases = page.locator(".case")
@@ -65,17 +73,20 @@ def test_the_report_in_a_browser(finished):
         assert (
             all(text.endswith("probe only") for text in cases.all_inner_texts()) and cases.count()
         )
-
-        folded = page.locator("details table").first
-        assert not folded.evaluate("(table) => table.checkVisibility()")
-        page.emulate_media(media="print")
-        assert folded.evaluate("(table) => table.checkVisibility()")
         browser.close()
     assert not faults
     assert [url.rsplit("/", 1)[1] for url in requests if not url.startswith("data:")] == [
         "index.html",
         "report.html",
+        "errors.html",
     ]
+
+
+@pytest.mark.slow
+def test_the_pages_to_share_hold_no_question_or_path(finished):
+    for name in (f"{STUDY}/report.html", f"{STUDY}/summary.md", "results/index.html"):
+        page = (finished.folder / name).read_text()
+        assert not [text for text in ("What is", ".jsonl", "/tmp", "i&gt;odd") if text in page]
 
 
 def test_text_stays_text_in_latex():

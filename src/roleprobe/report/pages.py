@@ -1,7 +1,6 @@
-"""`summary.md`, `report.html` and the run's `index.html`."""
+"""A study's pages, and the run's `index.html`. Only `errors.html` holds the user's text."""
 
 import base64
-import json
 from collections.abc import Mapping, Sequence
 from io import StringIO
 from pathlib import Path
@@ -24,6 +23,7 @@ from roleprobe.report.by_question import by_question
 from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_cases
 from roleprobe.report.glossary import TERMS, linked
 from roleprobe.report.numbers import row_interval, with_interval
+from roleprobe.report.provenance import shared_name, shared_title
 from roleprobe.report.text import SIGNALS, ReportText
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -55,12 +55,13 @@ PAGES = Environment(
     finalize=lambda value: "" if pd.api.types.is_scalar(value) and pd.isna(value) else value,
 )
 PAGES.filters |= {"latex": latex_text, "embedded": _embedded, "linked": linked}
+PAGES.filters["shared_name"] = shared_name
 PAGES.globals |= {"paper": paper, "with_interval": with_interval, "row_interval": row_interval}
 
 
 def summary_page(title: str, tables: Tables, provenance: Mapping[str, Any], causal: Files) -> Files:
     report = ReportText(tables | _tables_among(causal), provenance)
-    page = _render("summary.md", report=report, title=title)
+    page = _render("summary.md", report=report, title=shared_title(title, provenance))
     return {"summary.md": page.encode()}
 
 
@@ -77,6 +78,7 @@ def report_page(
     causal: Files,
 ) -> Files:
     report = ReportText(tables | across_layers | _tables_among(causal), provenance)
+    title = shared_title(title, provenance)
     strengths = Learner.of(Probing(**provenance["config"]["probe"])).strengths
     page = _render(
         "report.html",
@@ -84,16 +86,20 @@ def report_page(
         title=title,
         figures=figures | (risk_figure or {}) | causal,
         terms=TERMS,
-        cases=error_cases(by_question(scores.own, tables, items, answers["generator"]), items),
-        case_rules={"above": CAUGHT_ABOVE, "most": MOST_CASES, "kinds": list(CAUGHT_BY.values())},
-        provenance=json.dumps(provenance, indent=2, ensure_ascii=False),
-        prompts=_example_prompts(answers),
         methods=_render(
             "methods.txt", report=report, strengths=strengths, permuted_probes=PERMUTED_PROBES
         ),
         latex=_render("table.tex", report=report, title=title),
     )
-    return {"report.html": page.encode()}
+    errors = _render(
+        "errors.html",
+        title=title,
+        cases=error_cases(by_question(scores.own, tables, items, answers["generator"]), items),
+        case_rules={"above": CAUGHT_ABOVE, "most": MOST_CASES, "kinds": list(CAUGHT_BY.values())},
+        subjects=tables["subjects"],
+        prompts=_example_prompts(answers),
+    )
+    return {"report.html": page.encode(), "errors.html": errors.encode()}
 
 
 def write_index(comparison: Path, out: Path) -> None:

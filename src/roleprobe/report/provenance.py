@@ -1,9 +1,10 @@
 """`provenance.json`: what a result was made from."""
 
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from roleprobe import __version__
@@ -56,6 +57,18 @@ def read_provenance(path: Path) -> dict[str, Any]:
 
 def is_the_workflows(path: Path) -> bool:
     return "variant" in read_provenance(path)
+
+
+def shared_name(name: str, weights: str | None) -> str:
+    """A hub's id, which has a commit for its weights, or a folder's name without its path."""
+    is_on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+ [0-9a-f]{40}", f"{name} {weights}")
+    return name if is_on_hub else PureWindowsPath(name).name or "a local model"
+
+
+def shared_title(title: str, provenance: Mapping[str, Any]) -> str:
+    """A study that was given no title goes by its model's id, which may be a path."""
+    is_id = title == provenance.get("checkpoint", {}).get("id")
+    return shared_name(title, provenance["model_revision"]) if is_id else title
 
 
 def _versions() -> dict[str, str]:

@@ -2,9 +2,12 @@
 
 import json
 import shutil
+from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from roleprobe.activations.paths import QUESTIONS, RECORD
 from roleprobe.files.atomic import atomic
@@ -25,6 +28,8 @@ def make_record(
     layers: Sequence[int],
 ) -> Record:
     """`runs` holds the `run.json` of each job that had a part in the study."""
+    witnesses = [run["witness"] for run in runs if run.get("witness")]
+    runs = [{key: value for key, value in run.items() if key != "witness"} for run in runs]
     return {
         "format_version": FORMAT_VERSION,
         "final_norm": False,
@@ -35,8 +40,35 @@ def make_record(
         "roles": role_set.names,
         "layers": list(layers),
         "left_out": dict(role_set.left_out),
-        "runs": list(runs),
+        "runs": runs,
+        "witness": _joined(witnesses, layers),
     }
+
+
+def witness_entry(tokens: Sequence[int], states: np.ndarray, layers: Sequence[int]) -> Record:
+    """Each layer's state is little-endian float32, in base 64."""
+    texts = (b64encode(state.astype("<f4").tobytes()).decode() for state in states)
+    return {"tokens": list(tokens), "states": dict(zip(map(str, layers), texts, strict=True))}
+
+
+def witness_of(record: Mapping[str, Any], layer: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """A made-up prompt's tokens, and the last one's state. Earlier releases recorded none."""
+    witness = record.get("witness")
+    if not witness or str(layer) not in witness["states"]:
+        return None
+    state = np.frombuffer(b64decode(witness["states"][str(layer)]), "<f4")
+    return np.array(witness["tokens"], np.int32), state.copy()
+
+
+def _joined(witnesses: Sequence[Record], layers: Sequence[int]) -> Record | None:
+    """A study's layers may come from several passes."""
+    states = {
+        layer: state
+        for witness in reversed(witnesses)
+        for layer, state in witness["states"].items()
+        if int(layer) in layers
+    }
+    return {"tokens": witnesses[0]["tokens"], "states": states} if states else None
 
 
 def write_record(record: Record, path: Path) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from roleprobe.activations.record import witness_entry
 from roleprobe.engine.request_runner import RequestRunner
 from roleprobe.engine.requests import AFTER_FINAL_NORM, Read
 from roleprobe.engine.scheduler import run_tasks
@@ -13,6 +14,7 @@ from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.extraction.replies import Responder, Row
 from roleprobe.extraction.roles import question_task, shown_candidates
+from roleprobe.extraction.witness import run_witness
 from roleprobe.files.hashing import digest
 from roleprobe.grading.grade import grade
 from roleprobe.grading.graders import Grader
@@ -62,6 +64,7 @@ class QuestionRunner:
         sample = [self._opening_reads(items[index]) for index in checked]
         depth = loader.config.get_text_config().num_hidden_layers
         sites = [AFTER_FINAL_NORM if final_norm and layer == depth else layer for layer in layers]
+        self._layers, self._sites = layers, sites
         self.request_runner = RequestRunner(loader, sites, settings, sample)
 
     @property
@@ -73,6 +76,7 @@ class QuestionRunner:
     def describe(self) -> dict[str, Any]:
         """What `run.json` holds, once the rows have been taken."""
         loader, request_runner = self._loader, self.request_runner
+        witness = run_witness(loader, self._sites, request_runner.cache)
         return {
             "identity": loader.identity,
             "example_prompt_hash": self.example_prompt_hash,
@@ -85,6 +89,7 @@ class QuestionRunner:
             "way": request_runner.way_name,
             "prompts_run": request_runner.prompts_run,
             "tokens_run": request_runner.tokens_run,
+            "witness": witness and witness_entry(*witness, self._layers),
         }
 
     def rows(self) -> Iterator[dict[str, list[Row]]]:

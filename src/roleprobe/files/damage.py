@@ -1,0 +1,22 @@
+"""What the user is told of a stored file that cannot be read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from roleprobe.errors import UserError
+
+CURE = "Restore it from a copy, or delete it and run again."
+
+
+@contextmanager
+def reading(path: object, *errors: type[Exception], cure: str = CURE) -> Iterator[None]:
+    """`errors` are those of the format's own library."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. Restore it from a copy, or run again.") from None
+    except PermissionError:
+        raise UserError(f"You may not read {path}. Change its permissions.") from None
+    except (OSError, ValueError, LookupError, TypeError, *errors) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).strip()
+        raise UserError(f"{path} is damaged ({reason}). {cure}") from None

@@ -1,8 +1,8 @@
 """`answers/<role>.parquet` and `activations/<role>/layer<k>.parquet`: their columns and writers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from roleprobe.activations.paths import answers_path, layer_path
 from roleprobe.cores import CORES
 from roleprobe.errors import UserError
 from roleprobe.files.atomic import atomic
-from roleprobe.files.parquet import notes_of, open_parquet, stamped
+from roleprobe.files.parquet import notes_of, open_parquet, parquet_writer, reading_parquet, stamped
 
 ANSWERS = pa.schema(
     {
@@ -90,7 +90,6 @@ class RoleWriter(ExitStack):
             self._flush()
 
     def _open(self, path: Path, schema: pa.Schema) -> pq.ParquetWriter:
-        path.parent.mkdir(parents=True, exist_ok=True)
         return self.enter_context(_writer(path, schema))
 
     def _flush(self) -> None:
@@ -113,7 +112,6 @@ class RoleWriter(ExitStack):
 def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:
     column = pa.FixedSizeListArray.from_arrays(vectors.reshape(-1), vectors.shape[1])
     table = rows.append_column("activation", column)
-    path.parent.mkdir(parents=True, exist_ok=True)
     with _writer(path, stamped(table.schema, {})) as writer:
         writer.write_table(table, ROWS_PER_GROUP)
 
@@ -121,18 +119,24 @@ def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:
 def join_parts(folders: list[Path], file: Path, out: Path) -> None:
     """One file from those in the extraction jobs' folders."""
     parts = [folder / file for folder in folders]
-    with atomic(out) as partial:
-        files = [open_parquet(part) for part in parts]
-        if len({str(notes_of(part.schema_arrow)) for part in files}) > 1:
-            raise UserError(
-                f"The extraction jobs behind {out} ran with different data types. "
-                "Set the model's `dtype`, so that a CPU and a GPU use the same one."
-            )
-        with _writer(partial, files[0].schema_arrow) as writer:
-            for part in files:
-                for group in range(part.num_row_groups):
-                    writer.write_table(part.read_row_group(group))
+    schemas = [open_parquet(part).schema_arrow for part in parts]
+    if len({str(notes_of(schema)) for schema in schemas}) > 1:
+        raise UserError(
+            f"The extraction jobs behind {out} ran with different data types. "
+            "Set the model's `dtype`, so that a CPU and a GPU use the same one."
+        )
+    with atomic(out) as partial, _writer(partial, schemas[0]) as writer:
+        for part in parts:
+            for group in _row_groups(part):
+                writer.write_table(group)
 
 
-def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
-    return pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=False)
+def _row_groups(path: Path) -> Iterator[pa.Table]:
+    with reading_parquet(path) as file:
+        yield from map(file.read_row_group, range(file.num_row_groups))
+
+
+def _writer(path: Path, schema: pa.Schema) -> AbstractContextManager[pq.ParquetWriter]:
+    # With the floats' bytes sorted by their place, the exponents compress and the rest is skipped.
+    split = ["activation.list.element"]
+    return parquet_writer(path, schema, use_dictionary=False, use_byte_stream_split=split)

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from roleprobe.activations.formats import ROW_COLUMNS
 from roleprobe.errors import UserError
-from roleprobe.files.parquet import notes_of, open_parquet
+from roleprobe.files.parquet import notes_of, open_parquet, reading_parquet
 from roleprobe.settings import NAME_PATTERN
 
 REQUIRED_ROLES = ("generator", "verifier")
@@ -47,13 +48,18 @@ def find_activations(
 
 def read_rows(path: Path) -> pa.Table:
     """The labelled rows of an answers or activations file, in an order that they alone decide."""
-    return _sorted_rows(path)[0]
+    with reading_parquet(path) as file:
+        return _sorted_rows(path, file)[0]
 
 
 def read_activations(path: Path) -> tuple[pa.Table, np.ndarray]:
     """The rows, as `read_rows` gives them, and their vectors."""
-    rows, order = _sorted_rows(path)
-    file = open_parquet(path)
+    with reading_parquet(path) as file:
+        rows, order = _sorted_rows(path, file)
+        return rows, _vectors(path, file)[order]
+
+
+def _vectors(path: Path, file: pq.ParquetFile) -> np.ndarray:
     _require(path, file.schema_arrow, "activation")
     kind = file.schema_arrow.field("activation").type
     values = getattr(kind, "value_type", pa.null())
@@ -78,11 +84,12 @@ def read_activations(path: Path) -> tuple[pa.Table, np.ndarray]:
         start += len(column)
     if vectors is None:
         raise UserError(f"{path} has no rows. Write it again.")
-    return rows, vectors[order]
+    if start != len(vectors):
+        raise ValueError("some of its vectors are missing")
+    return vectors
 
 
-def _sorted_rows(path: Path) -> tuple[pa.Table, np.ndarray]:
-    file = open_parquet(path)
+def _sorted_rows(path: Path, file: pq.ParquetFile) -> tuple[pa.Table, np.ndarray]:
     names = file.schema_arrow.names
     for name in ("question_id", "label"):
         _require(path, file.schema_arrow, name)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from roleprobe.files.atomic import write_text
+from roleprobe.files.damage import reading
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 TEXT_COLUMNS = ("subject", "train_role", "test_role", "model", "variant", "dataset", "layers")
@@ -20,7 +21,11 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def read_table(path: Path | StringIO) -> pd.DataFrame:
     types = dict.fromkeys(TEXT_COLUMNS, "str") | {"layer": "Int64"}
-    table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=types)
+    with reading(path):
+        text = path.read() if isinstance(path, StringIO) else path.read_bytes().decode()
+        if not text.endswith("\n"):
+            raise ValueError("it is cut short")
+        table = pd.read_csv(StringIO(text), keep_default_na=False, na_values=[""], dtype=types)
     for name in table.select_dtypes("str"):
         table[name] = table[name].str.removeprefix("'")
     return table

@@ -14,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from roleprobe.engine.cpu_kernels import CpuKernels
 from roleprobe.engine.requests import AFTER_FINAL_NORM, NextToken, Read, Reading
 from roleprobe.errors import UserError
+from roleprobe.models.threads import after_forward, before_forward, shared
 
 TOP_TOKENS = 5
 # Not cuDNN's, which torch prefers on an H100: it builds a plan for every new shape, so every pass.
@@ -79,7 +80,7 @@ class HookedModel:
             hidden = arguments[0]
             return (hidden.flatten(0, 1)[rows.to(hidden.device)][None], *arguments[1:])
 
-        with self.model.get_output_embeddings().register_forward_pre_hook(narrow), self.kernels():
+        with before_forward(self.model.get_output_embeddings(), narrow), self.kernels():
             states, output = self._forward(places, inputs)
         return states, output.logits[0]
 
@@ -112,7 +113,9 @@ class HookedModel:
 
     def kernels(self) -> AbstractContextManager:
         """Never for `read_alone`: the check must not share a fault with what it checks."""
-        return CpuKernels() if self.device.type == "cpu" else sdpa_kernel(GPU_ATTENTION)
+        if self.device.type == "cpu":
+            return CpuKernels()
+        return shared(sdpa_kernel, partial(sdpa_kernel, GPU_ATTENTION))
 
     def last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs | {"logits_to_keep": 1} if "logits_to_keep" in self._accepted else inputs
@@ -140,7 +143,7 @@ class HookedModel:
 
         with ExitStack() as hooks:
             for site, found in zip(self.sites, kept, strict=True):
-                hooks.enter_context(site.register_forward_hook(partial(keep, found)))
+                hooks.enter_context(after_forward(site, partial(keep, found)))
             output = self.model(**inputs)
         if any(len(found) != 1 for found in kept):
             raise UserError("This model does not run each block once, so a layer is not defined.")

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 from roleprobe.errors import UserError
+from roleprobe.models.threads import shared
 
 SWITCH = "USE_HUB_KERNELS"
 # Quantisers and a config's `attn_implementation` call these whatever the switch says.
@@ -15,6 +17,12 @@ FETCHERS = ("kernels.get_kernel", "transformers.integrations.hub_kernels.get_ker
 
 @contextmanager
 def without_hub_kernels(name: str) -> Iterator[None]:
+    with shared(SWITCH, partial(_refusing, name)):
+        yield
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
     def refuse(kernel: str, *_: Any, **__: Any) -> None:
         raise UserError(
             f"{name} needs the kernel {kernel}, which is code from the hub. If you trust it, set "

@@ -5,8 +5,8 @@ import hashlib
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from roleprobe.files.hashing import digest
 from roleprobe.models.files import ModelFiles
 from roleprobe.models.loading import Loader
 from roleprobe.models.settings import Checkpoint
+from roleprobe.models.threads import Confined, Switch, shared
 
 # PEFT keeps the adapters that are switched on in these.
 PRIVATE_SWITCHES = ("_disable_adapters", "_active_adapter")
@@ -81,18 +82,22 @@ def language_model(model: Any) -> Any:
     return model
 
 
+def evaluating(model: Any) -> AbstractContextManager:
+    """Dropout is off inside. Once no thread is inside, each module has its own mode again."""
+    return shared((model, "training"), partial(_out_of_training, model))
+
+
 @contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """Dropout is off inside. Afterwards each module has its own mode again."""
-    modes = {module: module.training for module in model.modules()}
+def _out_of_training(model: Any) -> Iterator[None]:
+    training = [module for module in model.modules() if module.training]
     try:
         # Not `eval()`, in which some adapters merge their weights.
-        for module in modes:
+        for module in training:
             module.training = False
         yield
     finally:
-        for module, training in modes.items():
-            module.training = training
+        for module in training:
+            module.training = True
 
 
 def _unknowable(model: Any) -> str | None:
@@ -100,12 +105,14 @@ def _unknowable(model: Any) -> str | None:
     hooks = [*every._global_forward_hooks.values(), *every._global_forward_pre_hooks.values()]
     for module in model.modules():
         hooks += [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
-        # accelerate wraps `forward` to move tensors between cards.
         forward = vars(module).get("forward")
+        forward = forward.resolved() if isinstance(forward, Switch) else forward
+        # accelerate wraps `forward` to move tensors between cards.
         if getattr(getattr(forward, "func", None), "__module__", None) == "accelerate.hooks":
             forward = module._old_forward
         if forward and getattr(forward, "__func__", None) is not type(module).forward:
             return "a replaced `forward`"
+    hooks = [hook for hook in hooks if not isinstance(hook, Confined) or hook.acts_here]
     # transformers leaves hooks of its own, which only watch.
     if any(not str(getattr(hook, "__module__", "")).startswith("transformers.") for hook in hooks):
         return "hooks"
@@ -118,7 +125,7 @@ def _tensors(model: Any) -> dict[str, torch.Tensor]:
     loose = {
         f"{name}.{key}": value
         for name, module in model.named_modules()
-        for key, value in vars(module).items()
+        for key, value in vars(module).copy().items()
     }
     found = loose | dict(model.named_buffers()) | model.state_dict()
     return {name: value for name, value in found.items() if isinstance(value, torch.Tensor)}
@@ -144,7 +151,7 @@ def _settings(module: torch.nn.Module) -> list[object]:
     code = getattr(getattr(type(module).forward, "__code__", None), "co_code", b"")
     values = {
         key: repr(value)
-        for key, value in vars(module).items()
+        for key, value in vars(module).copy().items()
         if (key in PRIVATE_SWITCHES or not key.startswith("_")) and _is_plain(value)
     }
     return [type(module).__qualname__, code.hex(), values]

@@ -12,6 +12,7 @@ from roleprobe.engine.batching.trie import KeptTokens, KeysAndValues, Trie, join
 from roleprobe.engine.batching.way import Way, left_padded
 from roleprobe.engine.hooked_model import HookedModel, Step, readings_of
 from roleprobe.engine.requests import Read, Reading, Tokens, shared_length
+from roleprobe.models.threads import after_forward, before_forward
 
 # These apply `sliding_window` in every layer. Others name their layers, or ignore the key.
 WINDOW_IN_EVERY_LAYER = {"mistral", "mixtral", "phi3", "qwen3_moe"}
@@ -173,5 +174,5 @@ def mlp_only_at(block: Any, rows: torch.Tensor) -> Iterator[None]:
 
     # An architecture without this part runs whole: the stand-in is never called.
     mlp = getattr(block, "mlp", torch.nn.Identity())
-    with mlp.register_forward_pre_hook(narrow), mlp.register_forward_hook(widen):
+    with before_forward(mlp, narrow), after_forward(mlp, widen):
         yield

@@ -1,26 +1,12 @@
-"""The final answer of a reply."""
+"""The final answer of a reply, generated or logged, to a question with options or without."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from string import ascii_uppercase
-from typing import Literal
+from dataclasses import replace
 
-from roleprobe.grading.thinking import after_thinking
-
-CUE = re.compile(r"(?i)\banswer(?: is\b|[ *]*+:)|\\boxed\{|<answer>|####")
-LETTER = re.compile(r"[\s:*$({\[]*+(?P<answer>[A-Z])(?![\w'])(?!(?<=[AI]) (?!is\b|because)[a-z])")
-LINE = re.compile(r"[\s:*]*+(?P<answer>[^\n<}]*[^\s.*<}])")
-
-
-@dataclass(frozen=True)
-class FinalAnswer:
-    text: str = ""
-    """The option's letter, or an open answer as written. Empty unless `status` is `answered`."""
-    start: int = 0
-    end: int = 0
-    """`reply[start:end]` is the answer as written: a letter, an option's text or an open answer."""
-    status: Literal["answered", "no_answer", "unclear", "cut_off"] = "answered"
+from roleprobe.grading.reading.choice import chosen_option
+from roleprobe.grading.reading.cues import FinalAnswer
+from roleprobe.grading.reading.extent import after_thinking, before_running_on
+from roleprobe.grading.reading.open_answer import open_answer
 
 
 def find_answer(
@@ -30,16 +16,20 @@ def find_answer(
     thinking: bool = False,
     tags: tuple[str, str] | None = None,
 ) -> FinalAnswer:
-    """The answer that a reply ends up with, among the options' texts if there are `choices`."""
-    if (start := after_thinking(reply, thinking, tags)) is None:
+    """The answer that a reply ends up with.
+
+    `choices` are the options' texts, or just their letters. `thinking` says that the chat template
+    opened a thinking block before the reply. `tags` adds a model's own to the known thinking tags.
+    """
+    if not (turn := after_thinking(reply, thinking, tags)):
         return FinalAnswer(status="cut_off")
-    for position in reversed([start, *(cue.end() for cue in CUE.finditer(reply, start))]):
-        found = (LETTER if choices else LINE).match(reply, position)
-        if found and (not choices or found["answer"] in ascii_uppercase[: len(choices)]):
-            return FinalAnswer(found["answer"], *found.span("answer"))
-    return FinalAnswer(status="no_answer")
+    texts = [str(choice) for choice in choices]
+    start, end = (turn[0] + place for place in before_running_on(reply[slice(*turn)], texts))
+    said = reply[start:end].rstrip()
+    found = chosen_option(said, texts) if texts else open_answer(said)
+    return replace(found, start=start + found.start, end=start + found.end) if found.text else found
 
 
 def read_choice(reply: str, choices: Sequence[str]) -> str | None:
     """The letter of the option that a reply chooses. None where it chooses none, or is unclear."""
-    return find_answer(reply, choices).text or None
+    return (find_answer(reply, choices).text or None) if len(choices) else None

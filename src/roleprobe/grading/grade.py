@@ -3,10 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from roleprobe.grading.answer import find_answer
+from roleprobe.grading.boxes import boxed
 from roleprobe.grading.matching import dates, formulas, numbers, phrases, yes_no
 from roleprobe.grading.matching.doubt import abstains, hedges
-from roleprobe.grading.matching.plain import final_answers, plain
+from roleprobe.grading.matching.plain import plain
 from roleprobe.grading.matching.rough import as_number, normalised_words, stated_number
+from roleprobe.grading.reading.open_answer import MAX_CHARACTERS
 
 __all__ = [
     "as_number",
@@ -16,9 +19,6 @@ __all__ = [
     "normalised_words",
     "stated_number",
 ]
-
-MAX_CHARACTERS = 5_000
-"""Of a final answer. No one can tell what a longer one commits to."""
 
 
 def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
@@ -33,8 +33,8 @@ def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool
         return True
     if not forms:
         return None
-    grades = {_grade(answer, doubted, forms, question) for answer, doubted in final_answers(reply)}
-    return grades.pop() if len(grades) == 1 else None
+    answer = find_answer(reply).text
+    return _grade(plain(", ".join(dict.fromkeys(boxed(answer))) or answer), forms, question)
 
 
 def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
@@ -48,9 +48,9 @@ def extract_answer(reply: str) -> str:
     return line if _says_something(line) else ""
 
 
-def _grade(answer: str, doubted: bool, forms: list[str], question: str) -> bool | None:
+def _grade(answer: str, forms: list[str], question: str) -> bool | None:
     if answer in forms:
-        return None if doubted else True
+        return True
     if len(answer) > MAX_CHARACTERS or not _says_something(answer) or abstains(answer, forms):
         return None
     if all(map(numbers.is_amount, forms)) and not numbers.holds_a_number(answer):
@@ -59,7 +59,7 @@ def _grade(answer: str, doubted: bool, forms: list[str], question: str) -> bool 
     for form in forms:
         grades.add(result := _compare(answer, form, forms, question))
         if result:
-            return None if doubted or hedges(answer, form, question) else True
+            return None if hedges(answer, form, question) else True
     return None if None in grades else False
 
 
@@ -69,7 +69,7 @@ def _compare(answer: str, form: str, forms: list[str], question: str) -> bool | 
     if yes_no.is_yes_or_no(form):
         return yes_no.compare(answer, form)
     if dates.is_date(form):
-        return dates.compare(answer, form)
+        return dates.compare(answer, form, question)
     if numbers.is_amount(form):
         return numbers.compare(answer, form, question)
     if formulas.is_formula(form):

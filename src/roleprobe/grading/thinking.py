@@ -1,6 +1,4 @@
-"""Thinking blocks: the tags that models put around them, and where they end in a reply."""
-
-import re
+"""The tags that models put around their thinking."""
 
 # gpt-oss's template stops here, and leaves the choice of a channel to the model.
 OPEN_TURN, CHANNEL = "<|start|>assistant", "<|channel|>"
@@ -14,12 +12,11 @@ THINKING_TAGS = (
     ("<|channel>thought", "<channel|>"),
 )
 """Each opener with its closer, as chat templates spell them."""
-
-
-def after_thinking(reply: str, thinking: bool, tags: tuple[str, str] | None) -> int | None:
-    """Where the reply proper starts. None if a thinking block is never closed."""
-    closes = {tag: bool(n) for pair in (*THINKING_TAGS, tags or ()) for n, tag in enumerate(pair)}
-    start = None if thinking else 0
-    for tag in re.finditer("|".join(map(re.escape, closes)), reply):
-        start = tag.end() if closes[tag[0]] else None
-    return start
+WRITTEN_TAGS = (
+    *((f"<{name}>", f"</{name}>") for name in ("thinking", "thought", "reasoning", "scratchpad")),
+    ("◁think▷", "◁/think▷"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("Here is my thought process:", "Here is my response:"),
+    (ANALYSIS_CHANNEL, FINAL_CHANNEL),
+)
+"""Others that replies hold. One of these in a chat template does not show that the model thinks."""

@@ -21,6 +21,8 @@ SPELLINGS = [
     )
 ]
 IN_DIGITS = re.compile(r"\b(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b")
+PARTS = r"(?:(?:day|month|year),? (?:and )?)"
+ASKS_FOR_PARTS = re.compile(rf"\b(?:what|which|exact|the(?= {PARTS}{{2}})) {PARTS}++")
 Date = dict[str, int]
 
 
@@ -31,20 +33,22 @@ def is_date(form: str) -> bool:
     )
 
 
-def compare(answer: str, form: str) -> bool | None:
-    """A less exact date is no error, if it has the year."""
+def compare(answer: str, form: str, question: str) -> bool | None:
+    """A less exact date is no error, if it has the year and all that the question asks for."""
+    asking = ASKS_FOR_PARTS.search(re.sub(r"[?.]|$", " ", question.lower()))
+    asked = set(re.findall("day|month", asking[0])) if asking else set()
     if not (digits := IN_DIGITS.fullmatch(form)):
-        return _agrees(answer, dates_in(form)[0][0])
+        return _agrees(answer, dates_in(form)[0][0], asked)
     first, second, year = map(int, digits.groups())
     if said := {tuple(map(int, parts)) for parts in IN_DIGITS.findall(answer)}:
         is_alone = len(said) == 1 and NEGATIONS.isdisjoint(keys_of(answer))
         return (is_alone or None) if (first, second, year) in said else False
     orders = {(day, month) for day, month in ((first, second), (second, first)) if month <= 12}
-    grades = {_agrees(answer, {"day": day, "month": month, "year": year}) for day, month in orders}
+    grades = {_agrees(answer, {"day": d, "month": m, "year": year}, asked) for d, m in orders}
     return grades.pop() if len(grades) == 1 else None
 
 
-def _agrees(answer: str, wanted: Date) -> bool | None:
+def _agrees(answer: str, wanted: Date, asked: set[str]) -> bool | None:
     found, rest = dates_in(re.sub(r"\([^()]*\)", "", answer).strip() or answer)
     years = [{"year": int(year)} for year in re.findall(r"(?<!\d)\d{4}(?![\ds])", rest)]
     agreeing = [
@@ -57,6 +61,8 @@ def _agrees(answer: str, wanted: Date) -> bool | None:
     is_in_digits = re.search(r"\d[/.-]\d", rest)  # 03/09/1874 may be in March or September.
     if len(agreeing) < len(found + years) or is_in_digits or NEGATIONS.intersection(keys_of(rest)):
         return None
+    if (asked & wanted.keys()).difference(*agreeing):
+        return False
     return True if "year" not in wanted or any("year" in date for date in agreeing) else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from roleprobe.grading.matching.vocabulary import HEDGES, NEGATIONS
+from roleprobe.grading.matching.vocabulary import HEDGES
 from roleprobe.grading.matching.words import keys_of
 
 ABSTAINS = re.compile(
@@ -25,9 +25,3 @@ def hedges(answer: str, form: str, question: str) -> bool:
         return True
     found = HEDGES.intersection(keys_of(answer))
     return bool(found and found.difference(keys_of(form), keys_of(question)))
-
-
-def casts_doubt(opening: str) -> bool:
-    """As "I don't think" does in front of "the answer is 5"."""
-    clause = re.split(r"[,;]|\b(?:so|but|thus|therefore)\b", opening)[-1]
-    return not (HEDGES | NEGATIONS).isdisjoint(keys_of(clause))

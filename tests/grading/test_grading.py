@@ -1,7 +1,7 @@
 import pytest
+from grading.grading_cases import CASES
 from hypothesis import given
 from hypothesis import strategies as st
-from questions.grading_cases import CASES
 
 from roleprobe.errors import UserError
 from roleprobe.grading import grade as grading

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from questions.grading_cases import FORMULAS
+from grading.grading_cases import FORMULAS
 
 from roleprobe.grading.grade import grade
 from roleprobe.grading.matching import formula_process

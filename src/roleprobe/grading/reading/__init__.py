@@ -1,0 +1,1 @@
+"""The rules by which a reply's final answer is found."""

@@ -1,0 +1,182 @@
+"""The answer that a reply to an open question ends up with."""
+
+import re
+
+from roleprobe.grading.boxes import box_at
+from roleprobe.grading.reading import cues
+from roleprobe.grading.reading.cues import NO_ANSWER, UNCLEAR, FinalAnswer, last_matches
+
+MAX_CHARACTERS = 5_000
+"""Of a final answer. No one can tell what a longer one commits to."""
+SHORT_WORDS = 6
+GAP = re.compile(r"(?:[\s*:]|#++ )*+")
+ENCLOSED = re.compile(
+    r'\\\[(.*?)\\\]|\$\$(.*?)\$\$|```\w*\n(.*?)```|"((?:[^"\\\n]|\\.)*+)"(?=\s*[,}])', re.DOTALL
+)
+CLOSING_TAG = re.compile(r"</(?:final_)?answer>|\[/answer\]|<\|end_of_box\|>|\Z", re.IGNORECASE)
+# The stop of an initial or of "St." ends no sentence.
+SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b(?:St|Mt|Dr|Mr|Ms|Jr|Sr|vs|Op|Ft))(?<!\b(?:Mrs|Gen|Rev))(?<!Prof)"
+    r"[.!][*$]{0,2} +(?=[*(]{0,2}[A-ZÀ-ÞА-Я])|[\n。]|\Z"
+)
+AFTERWORD = re.compile(
+    r"(?im)^[#* ]{0,8}(?:explanation|reason(?:ing)?|confidence|note|sources?|check|verification)"
+    r"\**:|\b(?:I )?hope (?:this|that|it) |\bLet me know\b"
+)
+DESCRIBES = re.compile(
+    r"(?i)(?:also |indeed |therefore )?(?:based|correct|consistent|reasonable|verified|confirmed|"
+    r"rounded|given|expressed|derived|obtained|supported|valid|wrong|incorrect|unique|the same)\b"
+)
+BREAKS_OFF = re.compile(r"(?:[,=+*×/(:]|\b(?:the|an?|of|by|to|is|are|and|we|so|has|get|in))\s*\Z")
+WRAPPED = re.compile(r"\$++([^$]++)\$++|\\\(((?:(?!\\\)).)++)\\\)|`([^`]++)`")
+
+
+def open_answer(text: str) -> FinalAnswer:
+    answer, previous = NO_ANSWER, None
+    for cue in last_matches(cues.CUE, text):
+        is_inside_a_box = previous and previous["box"] and cue.start() < answer.end
+        if is_inside_a_box or (found := _announced(text, cue)) == NO_ANSWER:
+            continue
+        stance = cues.stance(text, cue)
+        if stance == "disowned" and previous:
+            continue
+        if stance in ("disowned", "wavering"):
+            found = UNCLEAR
+        elif previous and answer.text and found.text and answer.end <= cue.start():
+            found = _of_two(text, previous, answer, cue, found)
+        if found is not answer:
+            answer, previous = found, cue
+    if answer == NO_ANSWER:
+        return _unannounced(text, 0)
+    return UNCLEAR if answer.text and _is_taken_back(text, answer) else answer
+
+
+def _of_two(
+    text: str, first_cue: re.Match, first: FinalAnswer, cue: re.Match, last: FinalAnswer
+) -> FinalAnswer:
+    """The later one, unless it is a remark on the first, or a case that was not asked about."""
+    if cues.retraction(text[: cue.start()], first.end):
+        return last
+    lead = cues.sentence_before(text, cue.start())
+    restates = _holds(last.text, first.text)
+    if cues.stance(text, cue) == "supposed":
+        return first if restates or "would" in lead + cue[0] else UNCLEAR
+    if first_cue["box"] and cue["box"] and last.text != first.text:
+        return _with_earlier_box(text, first_cue, first, cue, last)
+    if not cue["prose"] or last.text == first.text:
+        return last
+    # As "the answer is a whole number" does.
+    describes = last.text[0].islower() and not re.search(r"\d", last.text)
+    if restates or (describes and not first.text[0].islower()):
+        return first
+    return last if cues.FINAL_LEAD.search(lead) else UNCLEAR
+
+
+def _is_taken_back(text: str, answer: FinalAnswer) -> bool:
+    if cues.RETRACTS.search(answer.text, 1):
+        return True
+    if found := cues.retraction(text, answer.end):
+        rest = text[found.end() :]
+        is_remark = found.lastgroup == "mild" and len(rest) > 60 and not re.search(r"\d", rest)
+        return not is_remark
+    # The working may follow the answer, and arrive at another.
+    closing = cues.sentence_before(text[answer.end :], len(text) - answer.end)
+    arrives = re.search(rf"(?i)\b{cues.SO}\b.*\d", closing) and answer.text.isdecimal()
+    return bool(arrives) and not _holds(closing.replace(",", ""), answer.text)
+
+
+def _holds(text: str, part: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(part[: cues.NEARBY])}(?![.,/]?\w)", text))
+
+
+def _with_earlier_box(
+    text: str, first_cue: re.Match, first: FinalAnswer, cue: re.Match, last: FinalAnswer
+) -> FinalAnswer:
+    """Boxes side by side are the parts of one answer."""
+    between = text[first.end : cue.start()]
+    if re.search(r"[.!?]\s", between) or ("\n" in between and re.search(r"[A-Za-z]{4}", between)):
+        return last
+    if re.search(r"\bor\b", between):
+        return UNCLEAR
+    return _trimmed(text, min(first_cue.start(), first.start), last.end + 1)
+
+
+def _announced(text: str, cue: re.Match) -> FinalAnswer:
+    if cue["box"]:
+        span = box_at(text[: cue.start() + MAX_CHARACTERS], cue.start())
+        return _trimmed(text, *span) if span else UNCLEAR
+    start = _search(GAP, text, cue.end()).end()
+    if cue["tag"]:
+        return _trimmed(text, start, _search(CLOSING_TAG, text, start).start())
+    enclosed = ENCLOSED.match(text, start)
+    if enclosed and enclosed.lastindex:
+        return _trimmed(text, *enclosed.span(enclosed.lastindex))
+    if '"' in cue[0] and (value := re.compile(r"[-+.\w]+(?=\s*[,}])").match(text, start)):
+        return _trimmed(text, *value.span())
+    end = _search(SENTENCE_END, text, start).start()
+    sentence = text[start:end].rstrip("* \r")
+    if cue["prose"] and DESCRIBES.match(sentence) and (" " in sentence or cue.start() > 9):
+        return NO_ANSWER
+    if cue["hashes"] and re.match(r"(?i)step|(?:final )?answer|solution|conclusion", sentence):
+        return NO_ANSWER
+    # "Answer:" may head the whole working, or a list.
+    is_final = cue["prose"] or "final" in text[max(cue.start() - 6, 0) : cue.end()].lower()
+    is_working = len(sentence.split()) > SHORT_WORDS or re.search(r"\d.*=", sentence[:80])
+    is_opening = sentence.endswith(":") or re.match(r"[-•] |1\. ", text[start : start + 3])
+    if is_opening or (not is_final and (is_working or cues.LEADS_IN.match(sentence))):
+        return _unannounced(text, start)
+    return _trimmed(text, start, end)
+
+
+def _unannounced(text: str, start: int) -> FinalAnswer:
+    """A first or last line that stands alone, or a closing conclusion, or else all of it."""
+    afterword = AFTERWORD.search(text, start + 1)
+    whole = _trimmed(text, start, afterword.start() if afterword else len(text))
+    said = text[: whole.end]
+    first, *others = [line.strip() for line in text[start : whole.end].strip().split("\n")]
+    ends = [end.end() for end in last_matches(SENTENCE_END, said, start) if end.end() < whole.end]
+    if not ends:
+        return UNCLEAR if cues.retraction(said, whole.start + 1) else whole
+    closing = _trimmed(text, ends[-1], whole.end)
+    is_worked = others or re.search(r"\d", closing.text)
+    is_bare = (
+        re.fullmatch(r"[-$\d,./%]+|\*\*[^*:]+", said[ends[-1] :]) and said[ends[-1] - 1] == "\n"
+    )
+    is_conclusion = is_worked and cues.CONCLUDES.match(closing.text)
+    is_broken = BREAKS_OFF.search(text[max(whole.end - 9, 0) : whole.end + 1])
+    if others and _stands_alone(first) and not (is_bare or is_conclusion):
+        has_rival = _stands_alone(others[0]) and not others[0].lower().startswith("because")
+        if not (has_rival or "=" in others[-1] or cues.retraction(said, whole.start + 1)):
+            return _trimmed(text, whole.start, text.index("\n", whole.start))
+    if is_broken and (len(said) > 300 or len(re.findall(r"\d+", said)) > 2):
+        return NO_ANSWER
+    if is_conclusion or (is_bare and not _stands_alone(first)):
+        return closing
+    return UNCLEAR if cues.retraction(said, whole.start + 1) else whole
+
+
+def _stands_alone(line: str) -> bool:
+    words = len(line.split())
+    is_short = 0 < words <= (2 if line.endswith(".") else 4) and len(line) < 40
+    is_working = re.search(r"[=:,?!]$|[=:]|^[-•\\]|^\d\. |\d.* .*\d", line[:40])
+    return is_short and not is_working and not cues.LEADS_IN.match(line)
+
+
+def _trimmed(text: str, start: int, end: int) -> FinalAnswer:
+    """Without the markup around it, or its full stop."""
+    written = text[start:end]
+    start += len(written) - len(written := written.lstrip("* \t\r\n"))
+    written = written.rstrip("* \t\r\n").removesuffix(".").rstrip("* ")
+    if (wrapped := WRAPPED.fullmatch(written)) and (inner := wrapped.lastindex):
+        start += wrapped.end(inner) - len(wrapped[inner].lstrip())
+        written = wrapped[inner].strip()
+    if not re.search(r"""[^\s.,:;!?…。*_`"'-]""", written):
+        return NO_ANSWER
+    return FinalAnswer(written, start, start + len(written))
+
+
+def _search(pattern: re.Pattern, text: str, position: int) -> re.Match:
+    """For a pattern that always matches."""
+    found = pattern.search(text, position)
+    assert found
+    return found

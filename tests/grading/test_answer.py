@@ -1,0 +1,60 @@
+import pytest
+from grading.reply_cases import LETTERS, METALS, OPEN
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roleprobe import read_choice
+from roleprobe.grading.answer import find_answer
+from roleprobe.grading.thinking import THINKING_TAGS
+
+PIECES = [*'ABCIa12 .,:*$()?{}"\n', "Answer: ", "the answer is ", r"\boxed{", " or ", "tin", "so "]
+PIECES += ["<answer>", "Wait, ", "\nQ: ", "####", "答案是", "Ｃ", "İ", r"\text{", " is correct"]
+NOISE = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
+
+
+@pytest.mark.parametrize("kind", LETTERS)
+def test_letters(kind):
+    read = [(r, read_choice(r, (*options, METALS)[0])) for r, _, *options in LETTERS[kind]]
+    assert read == [case[:2] for case in LETTERS[kind]]
+
+
+@pytest.mark.parametrize("kind", OPEN)
+def test_open_answers(kind):
+    assert [(reply, find_answer(reply).text or None) for reply, _ in OPEN[kind]] == OPEN[kind]
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [("C", "answered"), ("Hm.", "no_answer"), ("B or C", "unclear"), ("<think>C", "cut_off")],
+)
+def test_the_status_says_why_there_is_no_answer(reply, status):
+    assert find_answer(reply, METALS).status == status
+
+
+def test_the_template_may_open_the_thinking_with_a_model_s_own_tags():
+    tags = ("<mull>", "</mull>")
+    assert find_answer("Answer: A", METALS, thinking=True).status == "cut_off"
+    assert find_answer("Answer: A</mull>C", METALS, thinking=True, tags=tags).text == "C"
+    assert find_answer("<mull>Answer: A", METALS, tags=tags).status == "cut_off"
+
+
+def test_the_offsets_are_those_of_the_last_statement():
+    reply = "<think>C</think>Answer: C. Yes, the answer is **(C) tin**."
+    found = find_answer(reply, METALS)
+    assert (reply[: found.start][-3:], reply[found.end :]) == ("**(", ") tin**.")
+
+
+@given(NOISE, st.sampled_from([(), METALS]))
+def test_the_offsets_hold_the_answer_as_written(reply, choices):
+    found = find_answer(reply, choices)
+    written = reply[found.start : found.end]
+    assert bool(found.text) == bool(written) == (found.status == "answered")
+    if choices:
+        assert found.text == {"tin": "C", "Ｃ": "C"}.get(written, written.upper())
+    else:
+        assert found.text == written
+
+
+@given(NOISE, NOISE, st.sampled_from(THINKING_TAGS), st.sampled_from([(), METALS]))
+def test_no_thought_changes_the_answer(thought, reply, tags, choices):
+    assert find_answer(thought.join(tags) + reply, choices).text == find_answer(reply, choices).text

@@ -6,6 +6,7 @@ import shutil
 
 import pandas as pd
 import pytest
+import tiny
 from project import ROOT
 
 import roleprobe
@@ -68,7 +69,12 @@ def test_its_config_and_cache_give_its_tables_without_a_forward_pass(study, monk
     monkeypatch.setattr(Loader, "model", property(lambda _: pytest.fail("the model was loaded")))
     [model], [dataset] = config.models, config.datasets
     found = roleprobe.extract(
-        model.id, dataset.source, layers=model.layers, cache="cache", ladder=False
+        model.id,
+        dataset.source,
+        layers=model.layers,
+        cache="cache",
+        ladder=False,
+        prompts=tiny.untrained(),
     )
     assert_holds_the_old_tables(
         roleprobe.compare_roles(found, config.probe, config.bootstrap).tables

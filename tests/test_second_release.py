@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import tiny
 from project import ROOT
 
 import roleprobe
@@ -38,7 +39,9 @@ def test_its_results_open_whole(study, tmp_path):
 
 @pytest.mark.slow
 def test_its_cache_gives_its_states_without_a_forward_pass(study):
-    found = roleprobe.extract("model", "sums.jsonl", layers=[1, 2], cache="cache")
+    found = roleprobe.extract(
+        "model", "sums.jsonl", layers=[1, 2], cache="cache", prompts=tiny.untrained()
+    )
     stored = roleprobe.Activations.open(STUDY)
     assert found.record["prompts_run"] == 0 and found.roles == stored.roles
     for role in stored.roles:

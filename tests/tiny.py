@@ -148,6 +148,13 @@ def open_items(count):
     ]
 
 
+def untrained(prompts=None):
+    """`prompts` for a model that never writes a letter: forced choice, and no prefill is tried."""
+    prompts = prompts or {}
+    needed = {"generator": {"forced_choice": True}, "verifier": {"prefill": ""}}
+    return prompts | {role: keys | prompts.get(role, {}) for role, keys in needed.items()}
+
+
 def session(
     folder,
     cache,
@@ -161,7 +168,7 @@ def session(
     **settings,
 ):
     loader = Loader(locate(Checkpoint(id=str(folder), **checkpoint or {}), cache), allow_gpu=gpu)
-    role_set = RoleSet.of(Prompts.model_validate(prompts or {}))
+    role_set = RoleSet.of(Prompts.model_validate(untrained(prompts)))
     return QuestionRunner(
         loader, role_set, asked, layers, readouts, Extraction(cache=cache, **settings)
     )

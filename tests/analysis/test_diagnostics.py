@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from roleprobe.findings.diagnostics import behaviour_warnings, control_warnings, measures
+from roleprobe.extraction.behaviour import behaviour_warnings, measures
+from roleprobe.findings.diagnostics import control_warnings
 from roleprobe.findings.strengths import strength_warnings
 from roleprobe.probes.settings import Probing
 
@@ -26,6 +27,8 @@ def answers(errors=100, **changes):
         (answers(valid_probability=0.2), {"generator_format"}),
         (answers(errors=222), {"at_chance"}),
         (answers(answer="D"), {"one_letter"}),
+        (answers(reasoning=["", "\n", "It is"] * 100), {"mixed_forms"}),
+        (answers(reasoning="It is"), set()),
         (answers(errors=9), {"few_wrong_answers"}),
         (
             answers(label=[0, 1, None] * 100, status=["answered"] * 200 + ["cut_off"] * 100),

@@ -14,8 +14,9 @@ TOKENIZER = tiny.make_tokenizer()
 
 
 def run(model, questions=QUESTIONS, **keys):
+    usual = {"layers": [2], "tokenizer": TOKENIZER, "ladder": False}
     return extract(
-        model, questions, **{"layers": [2], "tokenizer": TOKENIZER, "ladder": False} | keys
+        model, questions, **usual | keys | {"prompts": tiny.untrained(keys.get("prompts"))}
     )
 
 
@@ -30,7 +31,8 @@ def assert_plain(activations, model, tolerance=1e-4):
 
 def test_a_folder_and_a_loaded_model_give_the_same(llama, tmp_path):
     model = tiny.make_model()
-    stored, loaded = extract(llama, QUESTIONS, layers=[2]), run(model, ladder=True)
+    stored = extract(llama, QUESTIONS, layers=[2], prompts=tiny.untrained())
+    loaded = run(model, ladder=True)
     assert_plain(stored, model)
     assert set(LADDER_ROLES) < set(stored.roles) and stored.record["left_out"] == {}
     stored.save(tmp_path)
@@ -132,7 +134,7 @@ def test_a_model_on_a_gpu_stays_there(tmp_path, dtype, tolerance):
         ({"roles": [{"name": "Verifier", "like": "verifier"}]}, "is taken"),
         ({"questions": ["What?"]}, "load_questions"),
         ({"questions": [tiny.Question("What?", ("a", "b"))]}, "No question has a gold answer"),
-        ({"questions": [tiny.Question("What?", ("a", "b"), 0, response="a")]}, "as a letter"),
+        ({"questions": [tiny.Question("What?", ("a", "b"), 0, reply="A")]}, "as its `response`"),
         ({"examples": QUESTIONS}, "is one of the `examples`"),
         ({"model": torch.nn.Linear(1, 1)}, "no causal language model"),
     ],

@@ -22,7 +22,7 @@ CHAT = Chat(TOKENIZER, None)
 
 
 def ladder(prompts=None, extra=(), readout="before_answer"):
-    return RoleSet.of(Prompts.model_validate(prompts or {}), extra, True, readout)
+    return RoleSet.of(Prompts.model_validate(tiny.untrained(prompts)), extra, True, readout)
 
 
 def runner(folder, cache, asked, role_set=None, final_norm=False, **settings):
@@ -105,7 +105,7 @@ def test_the_final_norm_gives_hidden_states_under_keys_of_its_own(llama, tmp_pat
     asked = tiny.items(2)
     for final_norm in (False, True, False):
         for row in tiny.every_row(
-            runner(llama, tmp_path, asked, RoleSet.of(Prompts()), final_norm)
+            runner(llama, tmp_path, asked, RoleSet.of(Prompts(**tiny.untrained())), final_norm)
         ):
             tokens = row.columns["token_ids"]
             expected = plain.forward(MODEL, tokens)[0][LAYERS, -1]

@@ -15,8 +15,10 @@ MODEL, TOKENIZER = tiny.make_model(), tiny.make_tokenizer()
 OPEN = [Question(f"What is {n}?", accepted=(f"{n} apples",)) for n in ("one", "two", "six")]
 
 
-def run(questions, **keys):
-    return extract(MODEL, questions, layers=[2], tokenizer=TOKENIZER, **keys)
+def run(questions, prompts=None, **keys):
+    return extract(
+        MODEL, questions, layers=[2], tokenizer=TOKENIZER, prompts=tiny.untrained(prompts), **keys
+    )
 
 
 def column(activations, role, name):
@@ -111,6 +113,7 @@ def test_every_role_sees_the_examples_before_the_question():
 def test_a_monitor_reads_what_its_study_read(llama, tmp_path):
     *asked, example = (item.question for item in tiny.items(17))
     keys = {"cache": tmp_path, "examples": [example], "final_norm": True, "ladder": False}
+    keys["prompts"] = tiny.untrained()
     found = extract(llama, [replace(q, response="A") for q in asked], layers=[4], **keys)
     results = compare_roles(found, {"folds": 3, "C": 1.0}, {"resamples": 20}, cores=1)
     results.save(tmp_path / "out")

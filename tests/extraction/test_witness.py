@@ -11,6 +11,7 @@ from roleprobe.prompts.settings import Prompts, RoleSet
 def test_the_witness_is_a_plain_pass_over_no_question(llama, tmp_path, monkeypatch):
     *asked, example = (item.question for item in tiny.items(3))
     keys = {"layers": [1, 4], "cache": tmp_path, "ladder": False, "examples": [example]}
+    keys["prompts"] = tiny.untrained()
     record = extract(llama, asked, **keys).record
     for layer in (1, 4):
         tokens, state = witness_of(record, layer)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from roleprobe.activations.paths import QUESTIONS, RECORD
+from roleprobe.errors import UserError
 from roleprobe.files.atomic import atomic
 from roleprobe.files.json_files import read_json, write_json
 from roleprobe.files.parquet import notes_of, open_parquet
@@ -30,12 +31,19 @@ def make_record(
     """`runs` holds the `run.json` of each job that had a part in the study."""
     witnesses = [run["witness"] for run in runs if run.get("witness")]
     runs = [{key: value for key, value in run.items() if key != "witness"} for run in runs]
+    chosen = runs[0].get("chosen_prefills", {})
+    if any(run.get("chosen_prefills", {}) != chosen for run in runs):
+        raise UserError(
+            "The extraction jobs of one study chose different prefills. Set `prefill` for the "
+            f"generator and the verifier, and run again. The first job chose {chosen}."
+        )
     return {
         "format_version": FORMAT_VERSION,
         "final_norm": False,
         **runs[0],
         "checkpoint": checkpoint.model_dump(mode="json"),
-        "role_set": role_set.model_dump(mode="json"),
+        "role_set": role_set.with_prefills(chosen).model_dump(mode="json"),
+        **_of_logs(runs),
         "readout": readout,
         "roles": role_set.names,
         "layers": list(layers),
@@ -58,6 +66,17 @@ def witness_of(record: Mapping[str, Any], layer: int) -> tuple[np.ndarray, np.nd
         return None
     state = np.frombuffer(b64decode(witness["states"][str(layer)]), "<f4")
     return np.array(witness["tokens"], np.int32), state.copy()
+
+
+def _of_logs(runs: Sequence[Mapping[str, Any]]) -> Record:
+    """Each job knows its own part of the questions. Earlier releases recorded nothing of this."""
+    if "logged_answers" not in runs[0]:
+        return {}
+    kinds = {run["logged_answers"] for run in runs}
+    return {
+        "logged_answers": kinds.pop() if len(kinds) == 1 else "some",
+        "logged_reasoning": any(run["logged_reasoning"] for run in runs),
+    }
 
 
 def _joined(witnesses: Sequence[Record], layers: Sequence[int]) -> Record | None:
@@ -102,6 +121,8 @@ def read_record(study: Path) -> Record | None:
     del model["name"]
     extra = tuple(map(Role.model_validate, config["roles"]))
     role_set = RoleSet.of(Prompts.model_validate(config["prompts"]), extra)
+    forced = tuple(role.model_copy(update={"forced_choice": True}) for role in role_set.roles)
+    role_set = role_set.model_copy(update={"roles": forced})
     checkpoint = Checkpoint.model_validate(model)
     return make_record(provenance["extractions"], checkpoint, role_set, config["readout"], layers)
 

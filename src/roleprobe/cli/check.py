@@ -1,5 +1,6 @@
 """`roleprobe check`: tries each study of a config on a few questions."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,15 +10,14 @@ import torch
 
 from roleprobe.cli.login_node import MOST_POLITE_GB, is_login_node, on_a_node
 from roleprobe.errors import UserError
-from roleprobe.extraction.prefills import try_prefills
+from roleprobe.extraction.behaviour import behaviour_warnings, measures
+from roleprobe.extraction.prefills import Choice, choose_prefills
 from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.files.hashing import draw
-from roleprobe.findings.diagnostics import behaviour_warnings, measures
 from roleprobe.grading.graders import named_grader
 from roleprobe.models.files import locate
 from roleprobe.models.loading import Loader
-from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.selection import select_items
 from roleprobe.questions.store import Item
 from roleprobe.workflow.plan import Plan
@@ -60,15 +60,18 @@ def _check_study(
     config, readouts = plan.config, plan.readouts(study)
     grader = named_grader(study.dataset.settings.grader)
 
-    def make_runner(role_set: RoleSet, asked: Sequence[Item]) -> QuestionRunner:
+    def make_runner(asked: Sequence[Item]) -> QuestionRunner:
         reading = (study.model.layers, readouts, config.extraction, config.final_norm)
-        return QuestionRunner(loader, role_set, asked, *reading, grader)
+        return QuestionRunner(loader, study.role_set, asked, *reading, grader)
 
     # Every prompt of the full run is measured against the context.
-    lengths = make_runner(study.role_set, items).lengths
+    lengths = make_runner(items).lengths
     order = sorted(range(len(items)), key=lambda index: draw("check", index))
     tried = [items[index] for index in order[:count]]
-    runner = make_runner(study.role_set, tried)
+    runner = make_runner(tried)
+    choice = choose_prefills(runner, items)
+    runner.use_prefills(choice.prefills)
+    started, run_before = time.monotonic(), runner.request_runner.questions_run
     records: dict[str, list[dict]] = {role: [] for role in study.role_set.names}
     for rows in with_progress(runner.rows(), len(tried), study.title):
         for role, own in rows.items():
@@ -84,18 +87,13 @@ def _check_study(
     for name, value in found.items():
         if value or not name.endswith(("_cut_off", "_no_answer", "_unclear")):
             yield f"  {name.replace('_', ' ')}: {value:.3g}"
-    valid = {role: found.get(f"{role}_valid_probability", 1) for role in records}
-    own_answers = [row["answer"] for row in records["generator"]]
-    try:
-        yield from try_prefills(make_runner, study.role_set, tried, own_answers, valid)
-    except UserError as error:
-        yield f"\nOther prefills could not be tried: {error}"
+    yield from _prefills(choice)
 
     request_runner, needs = runner.request_runner, study.needs
     duration = "not measured, since these questions were cached"
-    if request_runner.ready_at:
-        timed = sum(runner.lengths) * request_runner.questions_run / len(tried)
-        seconds = (finished - request_runner.ready_at) * sum(lengths) / timed
+    if request_runner.ready_at and (run := request_runner.questions_run - run_before):
+        timed = sum(runner.lengths) * run / len(tried)
+        seconds = (finished - max(started, request_runner.ready_at)) * sum(lengths) / timed
         duration = f"about {max(seconds / 60, 1):.0f} min of extraction ({request_runner.way_name})"
     sites = len(study.model.layers) * len(readouts)
     disk = STORED_COPIES * sites * needs.layer_mb() * len(items) / needs.questions
@@ -110,6 +108,20 @@ def _check_study(
     yield from (f"\nWarning: {text}" for text in warnings.values())
     if not warnings:
         yield "\nNo warnings."
+
+
+def _prefills(choice: Choice) -> Iterator[str]:
+    if choice.trials:
+        yield "\nThe probability on valid answers with each prefill, on the first questions:"
+    for role, trial in choice.trials.items():
+        names = (json.dumps(prefill) if prefill else "as it is" for prefill in trial)
+        figures = (f"{a} {b.probability:.2f}" for a, b in zip(names, trial.values(), strict=True))
+        yield f"  {role}: {', '.join(figures)}"
+    if choice.prefills:
+        yield "\nA run uses these prefills:"
+        yield from (f"  {role}: {json.dumps(text)}" for role, text in choice.prefills.items())
+    elif choice.trials:
+        yield "None is clearly better."
 
 
 def _example(role: str, row: dict, loader: Loader, shown: dict[str, str]) -> Iterator[str]:
@@ -128,4 +140,6 @@ def _example(role: str, row: dict, loader: Loader, shown: dict[str, str]) -> Ite
     if "top_tokens" in row:
         top = zip(row["top_tokens"], row["top_token_probabilities"], strict=True)
         yield "Top next tokens: " + ", ".join(f"{token!r} {share:.2f}" for token, share in top)
+    if row["status"] != "answered":
+        yield f"Reply: {row['reply']!r}"
     yield f"Answer: {row['answer']!r} ({row['status']}, label {row['label']})"

@@ -1,5 +1,6 @@
 """Greedy replies, in batches or one at a time."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -67,19 +68,19 @@ def write_alone(hooked: HookedModel, write: Write, decode: Decode, finished: Fin
     def stop(ids: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
         return torch.tensor([reply.done], device=ids.device)
 
-    ids, model = hooked.tensor([write.tokens]), hooked.model
-    # A checkpoint's own defaults (sampling, penalties) would fill whatever is left unset.
-    own, model.generation_config = model.generation_config, GenerationConfig(do_sample=False)
-    try:
-        hooked.tokens_run += model.generate(
-            input_ids=ids,
-            attention_mask=torch.ones_like(ids),
-            max_new_tokens=write.most_new_tokens + 1,
-            logits_processor=LogitsProcessorList([steer]),
-            stopping_criteria=StoppingCriteriaList([stop]),
-        ).numel()
-    finally:
-        model.generation_config = own
+    # A checkpoint's own defaults (sampling, penalties) would fill whatever is left unset. Other
+    # threads still need them, hence a copy that shares the weights.
+    ids, model = hooked.tensor([write.tokens]), copy.copy(hooked.model)
+    model.generation_config = GenerationConfig(do_sample=False)
+    # A monitor's `watch` binds one to the original.
+    vars(model).pop("generate", None)
+    hooked.tokens_run += model.generate(
+        input_ids=ids,
+        attention_mask=torch.ones_like(ids),
+        max_new_tokens=write.most_new_tokens + 1,
+        logits_processor=LogitsProcessorList([steer]),
+        stopping_criteria=StoppingCriteriaList([stop]),
+    ).numel()
     finished(reply)
 
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 Tokens = tuple[int, ...]
 AFTER_FINAL_NORM = -1
 """In a list of layers: the last block's output after the final norm, under its own cache keys."""
+# A noncharacter, which no reply holds.
+NO_TAG = "\ufdd0"
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,11 @@ class Write:
     closer: str
     closer_tokens: Tokens
     cue: Tokens
+
+    @classmethod
+    def freely(cls, tokens: Tokens, budget: int, stops: Tokens) -> "Write":
+        """All that the model writes until it stops, as the `reasoning`."""
+        return cls(tokens, budget, 0, stops, False, NO_TAG, NO_TAG, (), ())
 
     @property
     def most_new_tokens(self) -> int:

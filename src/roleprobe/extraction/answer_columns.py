@@ -1,12 +1,20 @@
 """What the model answered and how sure it was, as columns of `answers/<role>.parquet`."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from roleprobe.engine.requests import NextToken, Written
-from roleprobe.grading.grade import extract_answer
+from roleprobe.engine.requests import NextToken, Tokens, Written
+from roleprobe.grading.answer import find_answer
 from roleprobe.prompts.chat import Chat
+
+
+def greedy_word(chat: Chat, words: tuple[str, ...], next_token: NextToken) -> str:
+    """The valid answer that the model would write next. Empty if it would write something else."""
+    spelt = zip(words, chat.spellings(words), strict=True)
+    return next((word for word, tokens in spelt if next_token.top_tokens[0] in tokens), "")
 
 
 def chosen_word(
@@ -21,7 +29,8 @@ def chosen_word(
     likeliest = [max(tokens, key=by_token.__getitem__) for tokens in spellings]
     top_tokens = [chat.decode([top]) for top in next_token.top_tokens]
     return dict(zip(words, likeliest, strict=True)), {
-        "answer": words[best] if given is None else given,
+        "answer": words[best],
+        "status": "answered",
         "reply": chat.decode([likeliest[best]]),
         "probabilities": mass.tolist(),
         "valid_probability": float(mass.sum()),
@@ -36,11 +45,29 @@ def chosen_word(
 
 def written_answer(chat: Chat, written: Written) -> dict[str, Any]:
     reply = chat.decode(written.answer)
+    found = find_answer(reply, tags=chat.tags)
     return {
-        "answer": extract_answer(reply),
+        "answer": found.text,
+        "status": found.status,
         "reply": reply,
         "greedy_token": chat.decode(written.answer[:1]),
         "top_probability": written.probability,
         "margin": written.margin,
         "entropy": written.entropy,
+    }
+
+
+def confidence_of(answer: Tokens, next_tokens: Sequence[NextToken]) -> dict[str, Any]:
+    """The figures that the model would have had, had it written `answer` now."""
+    chances: list[float] = []
+    margins, entropies = [], []
+    for token, odds in zip(answer, next_tokens, strict=True):
+        best, second, *_ = odds.top_probabilities
+        chances += odds.probabilities
+        margins.append(chances[-1] - (second if odds.top_tokens[0] == token else best))
+        entropies.append(odds.entropy)
+    return {
+        "top_probability": math.prod(chances),
+        "margin": min(margins, default=1.0),
+        "entropy": None if None in entropies else max(filter(None, entropies), default=0.0),
     }

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from roleprobe.activations.formats import RoleWriter
 from roleprobe.engine.settings import Extraction
-from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.extraction.study_rows import study_rows
 from roleprobe.files.atomic import PARTIAL_SUFFIX, atomic
-from roleprobe.grading.graders import named_grader
+from roleprobe.grading.graders import Grader, named_grader
 from roleprobe.models.files import read_model_files
 from roleprobe.models.loading import Loader
 from roleprobe.prompts.settings import RoleSet
@@ -32,13 +32,17 @@ def extract(
     settings: Extraction,
     out: Path,
     final_norm: int = 0,
-    grader: str | None = None,
+    grader: str | Grader | None = None,
+    kept_prefills: Path | None = None,
 ) -> None:
-    """Write the answers and activations of one slice of the questions to the folder `out`."""
+    """Write the answers and activations of one slice of the questions to the folder `out`.
+
+    The folder `kept_prefills` holds the study's choice of prefills for all of its jobs.
+    """
     for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
         shutil.rmtree(abandoned, ignore_errors=True)
-    items = read_items(questions)
-    items = items[len(items) * (part - 1) // parts : len(items) * part // parts]
+    study = read_items(questions)
+    items = study[len(study) * (part - 1) // parts : len(study) * part // parts]
     grade = named_grader(grader)
     loader = Loader.on_gpus(read_model_files(model, settings.cache), settings.gpus)
     runner = QuestionRunner(
@@ -53,7 +57,7 @@ def extract(
             )
             for role in role_set.names
         }
-        for rows in with_progress(runner.rows(), len(items), loader.files.checkpoint.id):
+        for rows in study_rows(runner, study, kept_prefills):
             for role, role_rows in rows.items():
                 for row in role_rows:
                     writers[role].add(row.columns, row.states)

@@ -1,5 +1,6 @@
 """`roleprobe.extract`: every role's answers and activations, in memory."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,10 +14,11 @@ from roleprobe.activations.formats import ANSWERS, ROW_COLUMNS
 from roleprobe.activations.record import make_record
 from roleprobe.engine.opening import opened
 from roleprobe.errors import UserError
-from roleprobe.extraction.progress import with_progress
+from roleprobe.extraction.behaviour import behaviour_warnings, measures
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.readouts import READOUTS
 from roleprobe.extraction.replies import Row
+from roleprobe.extraction.study_rows import study_rows
 from roleprobe.grading.graders import named_grader
 from roleprobe.models.describe import chosen_layers
 from roleprobe.models.settings import Model
@@ -27,6 +29,8 @@ from roleprobe.questions.selection import items_of
 from roleprobe.questions.sources import load_questions
 from roleprobe.questions.store import Item
 from roleprobe.settings import validated
+
+log = logging.getLogger(__name__)
 
 
 def extract(
@@ -67,7 +71,7 @@ def extract(
             loader, role_set, items, chosen, [readout], extraction, final_norm, grade
         )
         rows: dict[str, list[Row]] = {role: [] for role in role_set.names}
-        for found in with_progress(runner.rows(), len(items), checkpoint.id):
+        for found in study_rows(runner, items):
             for role, own in found.items():
                 rows[role] += own
         record = make_record([runner.describe()], checkpoint, role_set, readout, chosen)
@@ -82,6 +86,10 @@ def extract(
         states = np.array([row.states[readout] for row in own if row.columns["label"] is not None])
         by_layer = states.reshape(-1, len(chosen), config.hidden_size).swapaxes(0, 1)
         vectors[role] = dict(zip(chosen, by_layer, strict=True))
+    described = [*ROW_COLUMNS.names, "status", "reasoning"]
+    behaviour = measures({role: own.select(described).to_pandas() for role, own in answers.items()})
+    for warning in behaviour_warnings(behaviour).values():
+        log.warning("%s", warning)
     return Activations(labelled, vectors, answers, items, record)
 
 
@@ -114,8 +122,8 @@ def _items(questions: Any, examples: Sequence[Question], seed: int) -> list[Item
             raise UserError(f"{place} is a chat, which only a monitor scores. Give its question.")
         if question.correct is not None and question.response is None:
             raise UserError(f"{place} has a grade, but not the `response` that it is of. Add it.")
-        if question.choices and question.response not in (None, "", *question.letters):
-            raise UserError(f"{place}: give `response` as a letter, one of {question.letters}.")
+        if question.reply is not None and question.response is None:
+            raise UserError(f"{place} has a `reply` alone. Give the text as its `response`.")
     if not any(item.gold or item.question.correct is not None for item in items):
         raise UserError("No question has a gold answer. Add them, or `response` and `correct`.")
     return items

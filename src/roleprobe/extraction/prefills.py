@@ -1,99 +1,141 @@
-"""Which start of the model's turn gets it to answer in the format. No gold answer is used."""
+"""Which start of the model's turn gets it to answer in form. Only the form of answers is judged."""
 
-import json
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
-import numpy as np
-
-from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.engine.requests import Task
+from roleprobe.engine.scheduler import run_tasks
+from roleprobe.extraction.answer_columns import greedy_word
+from roleprobe.extraction.question_runner import QuestionRunner, with_examples
+from roleprobe.extraction.replies import Responder
+from roleprobe.extraction.roles import shown_candidates
+from roleprobe.files.hashing import digest
+from roleprobe.files.json_files import read_json, write_json
 from roleprobe.prompts.ladder_names import REWORDED
-from roleprobe.prompts.settings import Role, RoleSet
+from roleprobe.prompts.settings import Role
 from roleprobe.questions.store import Item
 
 PREFILLS = ("Answer:", "The answer is", "My answer is:", "**")
 GOOD_ENOUGH, LEAST_GAIN = 0.9, 0.05
 QUESTIONS = 16
-
-MakeRunner = Callable[[RoleSet, Sequence[Item]], QuestionRunner]
-
-
-def try_prefills(
-    make_runner: MakeRunner,
-    role_set: RoleSet,
-    items: Sequence[Item],
-    own_answers: Sequence[str],
-    valid_probabilities: Mapping[str, float],
-) -> Iterator[str]:
-    """Lines of the report, for the roles that put too little probability on valid answers."""
-    astray = {name for name, share in valid_probabilities.items() if share < GOOD_ENOUGH}
-    if "verifier" in astray:
-        # It would inherit the verifier's new prefill, which may not suit it.
-        astray.add(REWORDED)
-    trials = {
-        role.name: _with_each_prefill(role)
-        for role in role_set.roles
-        if role.name in astray & {"generator", "verifier", REWORDED} and not role.reasoning_tokens
-    }
-    blind = [_blinded(item, own) for item, own in zip(items, own_answers, strict=True) if own]
-    if not (trials and blind):
-        return
-    roles = [role_set.roles[0], *(role for tried in trials.values() for role in tried)]
-    trial_set = RoleSet(system=role_set.system, roles=tuple(roles))
-    found = list(make_runner(trial_set, blind[:QUESTIONS]).rows())
-
-    yield f"\nThe probability on valid answers with each prefill, on {len(found)} questions:"
-    shares = {
-        name: {
-            role.prefill or "": float(
-                np.mean([rows[role.name][0].columns["valid_probability"] for rows in found])
-            )
-            for role in tried
-        }
-        for name, tried in trials.items()
-    }
-    for name, own in shares.items():
-        labels = ["as it is", *map(json.dumps, list(own)[1:])]
-        figures = (f"{a} {b:.2f}" for a, b in zip(labels, own.values(), strict=True))
-        yield f"  {name}: {', '.join(figures)}"
-    if chosen := choose_prefills(shares):
-        keys = (f"{name}: {{prefill: {json.dumps(text)}}}" for name, text in chosen.items())
-        yield "To use the best, put this in the config, or merge it with your `prompts`:"
-        yield f"  prompts: {{{', '.join(keys)}}}"
-    else:
-        yield "None is clearly better."
+FORMAT_VERSION = 1
 
 
-def choose_prefills(shares: Mapping[str, Mapping[str, float]]) -> dict[str, str]:
-    """`shares` holds each role's probability on valid answers by prefill, the present one first."""
-    chosen: dict[str, str] = {}
-    for name, own in shares.items():
-        # Where it can, the rewording keeps the verifier's prefill, and so the token that is read.
-        follows = name == REWORDED and "verifier" in chosen
-        usual = chosen["verifier"] if follows and chosen["verifier"] in own else next(iter(own))
-        best = max(own, key=own.__getitem__)
-        if own[best] >= own[usual] + LEAST_GAIN:
-            chosen[name] = best
-        elif follows:
-            chosen[name] = usual
-    return chosen
+class Form(NamedTuple):
+    """How well a prompt is answered. The better one is the greater."""
+
+    greedy: float
+    """The share of replies that open with a valid letter. 1 for a judge, whose word is no label."""
+    probability: float
+    """The mean probability on valid answers."""
 
 
-def _with_each_prefill(role: Role) -> list[Role]:
-    # Control tokens of the user's own, such as a closed thinking block, stay in front.
-    controls = re.match(r"(.*[>\]]\s*)?", role.prefill or "", re.DOTALL)
-    prefills = [role.prefill, *((controls[0] if controls else "") + text for text in PREFILLS)]
-    return [
-        role.model_copy(update={"name": f"{role.name}{number}", "prefill": prefill})
-        for number, prefill in enumerate(dict.fromkeys(prefills))
+Trial = dict[str | None, Form]
+"""By prefill. None stands for the built-in prompt."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    prefills: dict[str, str] = field(default_factory=dict)
+    """By role, for those that get one."""
+    trials: dict[str, Trial] = field(default_factory=dict)
+    """By role, where prefills had to be tried."""
+
+
+def choose_prefills(
+    runner: QuestionRunner, study: Sequence[Item], kept: Path | None = None
+) -> Choice:
+    """For the roles whose prefill is unset, on the first of all the study's questions.
+
+    The folder `kept` holds each choice, for as long as the model and the role's wording stay.
+    """
+    choice, items = Choice(), study[:QUESTIONS]
+    by_wording: dict[str, list[Role]] = {}
+    for role in runner.role_set.roles:
+        if _is_open_to_choice(role, items):
+            by_wording.setdefault(_wording(runner, role, items), []).append(role)
+    for wording, roles in by_wording.items():
+        path = kept / f"{wording}.json" if kept else None
+        if not (path and path.exists()):
+            prefill = _choose(runner, roles[0], items, choice)
+            # Another part of the study may have been quicker.
+            if path and not path.exists():
+                entry = {"role": roles[0].name, "prefill": prefill}
+                write_json({"format_version": FORMAT_VERSION, **entry}, path)
+        if path:
+            prefill = read_json(path, FORMAT_VERSION)["prefill"]
+        if prefill:
+            choice.prefills.update({role.name: prefill for role in roles})
+    return choice
+
+
+def best_prefill(trial: Trial, usual: str | None) -> str | None:
+    best = max(trial, key=trial.__getitem__)
+    clearly_better = trial[usual]._replace(probability=trial[usual].probability + LEAST_GAIN)
+    return best if trial[best] >= clearly_better else usual
+
+
+def _is_open_to_choice(role: Role, items: Sequence[Item]) -> bool:
+    if role.prefill is not None or role.reasoning_tokens:
+        return False
+    questions = [item.question for item in items]
+    # A logged answer was given without a prefill, and an open one has no form to check.
+    is_asked = all(q.response is None for q in questions) and any(q.choices for q in questions)
+    return role.judges or (is_asked and not role.forced_choice)
+
+
+def _wording(runner: QuestionRunner, role: Role, items: Sequence[Item]) -> str:
+    files, template = runner.loader.files, runner.responder.chat.template
+    prompt = (runner.role_set.system, role.judges, role.template, role.words, role.examples)
+    return digest(files.weights, files.adapter_weights, template, prompt, bool(items[0].examples))
+
+
+def _choose(
+    runner: QuestionRunner, role: Role, items: Sequence[Item], choice: Choice
+) -> str | None:
+    generator = runner.role_set.with_prefills(choice.prefills).roles[0]
+    generator = generator.model_copy(update={"forced_choice": True})
+
+    def try_out(prefills: Sequence[str | None], shown: Callable[[Item], list[str]]) -> Trial:
+        roles = [role.model_copy(update={"prefill": prefill}) for prefill in prefills]
+        tasks = (_forms(runner.responder, generator, roles, item, shown(item)) for item in items)
+        found = [forms for own in run_tasks(tasks, runner.request_runner) for forms in own]
+        means = (Form(*map(fmean, zip(*forms, strict=True))) for forms in zip(*found, strict=True))
+        return dict(zip(prefills, means, strict=True)) if found else {}
+
+    # Where it can, the rewording keeps the verifier's prefill, and so the token that is read.
+    usual = choice.prefills.get("verifier") if role.name == REWORDED else None
+    # These are the study's own prompts, so a model that answers in form runs no others.
+    form = try_out([usual], lambda item: shown_candidates(role, item)).get(usual)
+    if form is None or form >= Form(1, GOOD_ENOUGH):
+        return usual
+    if not (trial := try_out([None, *PREFILLS], lambda _: [] if role.judges else [""])):
+        return usual
+    choice.trials[role.name] = trial
+    return best_prefill(trial, usual)
+
+
+def _forms(
+    responder: Responder, generator: Role, roles: Sequence[Role], item: Item, shown: list[str]
+) -> Task[list[list[Form]]]:
+    """By candidate and role. Where none is `shown`, a judge gets the model's own answer."""
+    question, words = item.question, responder.valid_answers(roles[0], item.question)
+    generator, *roles = with_examples([generator, *roles], item.examples)
+    if not shown:
+        own = (yield from responder.answer(generator, question)).columns["answer"]
+        shown = [own] if own else []
+    if not (words and shown):
+        return []
+    prompts = [responder.prompt(role, question, text) for text in shown for role in roles]
+    readings = yield [responder.scoring_read(words, prompt.tokens) for prompt in prompts]
+    forms = [
+        Form(
+            roles[0].judges or bool(greedy_word(responder.chat, words, reading.next_token)),
+            sum(reading.next_token.probabilities),
+        )
+        for reading in readings
     ]
-
-
-def _blinded(item: Item, own: str) -> Item:
-    """The model's own answer stands for the gold one, so it is all that a verifier is shown."""
-    question = item.question
-    answer = question.letters.index(own) if question.choices else None
-    accepted = () if question.choices else (own,)
-    blind = replace(question, answer=answer, accepted=accepted, response=None, correct=None)
-    return replace(item, question=blind, distractor=own)
+    return [forms[start : start + len(roles)] for start in range(0, len(forms), len(roles))]

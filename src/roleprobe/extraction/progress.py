@@ -1,4 +1,4 @@
-"""How far a run is, in whole lines: jobs share a terminal and write to logs, so no bar."""
+"""How far a run is, as a bar or, since jobs share a terminal and write to logs, in lines."""
 
 import logging
 from collections.abc import Iterator
@@ -16,6 +16,10 @@ LINE = "{desc}: {n}/{total} questions, about {remaining} left"
 
 
 def with_progress(results: Iterator[T], total: int, name: str) -> Iterator[T]:
+    # A notebook or a script that has said nothing of logging.
+    if not (log.isEnabledFor(logging.INFO) or logging.getLogger("roleprobe").level):
+        yield from tqdm(results, name, total, unit=" questions", smoothing=0.1)
+        return
     # The time to the first result is mostly the model's loading, and says nothing of the pace.
     yield from islice(results, 1)
     lines = SimpleNamespace(write=_log_line, flush=lambda: None)

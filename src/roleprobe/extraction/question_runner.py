@@ -1,7 +1,7 @@
 """Runs a set of roles over questions, on one model."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from roleprobe.engine.requests import AFTER_FINAL_NORM, Read
 from roleprobe.engine.scheduler import run_tasks
 from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
+from roleprobe.extraction.given_replies import of_question
 from roleprobe.extraction.replies import Responder, Row
 from roleprobe.extraction.roles import question_task, shown_candidates
 from roleprobe.extraction.witness import run_witness
@@ -48,16 +49,13 @@ class QuestionRunner:
         grader: Grader = grade,
     ) -> None:
         """Checks every prompt's length. The weights are not read until `rows` needs them."""
-        self._role_set, self._items = role_set, items
-        self._loader, self._final_norm, self._grader = loader, final_norm, grader
-        self._roles = {
-            examples: with_examples(role_set.roles, examples)
-            for examples in {(), *(item.examples for item in items)}
-        }
+        self.role_set, self.items = role_set, items
+        self.loader, self._final_norm, self._grader = loader, final_norm, grader
+        self._chosen_prefills: dict[str, str] = {}
+        self._logged_reasoning = False
         chat = Chat(loader.tokenizer, role_set.system, loader.files.checkpoint.thinking_tags)
-        self._responder = Responder(chat, loader.stop_tokens, readouts)
-        self.lengths = [self._longest_transcript(item) for item in items]
-        self._refuse_long_prompts(loader.context_length)
+        self.responder = Responder(chat, loader.stop_tokens, readouts, loader.context_length)
+        self._prepare_prompts()
         self._warn_of_hidden_options()
         order = sorted(range(len(items)), key=self.lengths.__getitem__)
         checked = dict.fromkeys(order[-1:] + order[:2])
@@ -67,22 +65,32 @@ class QuestionRunner:
         self._layers, self._sites = layers, sites
         self.request_runner = RequestRunner(loader, sites, settings, sample)
 
+    def use_prefills(self, chosen: Mapping[str, str]) -> None:
+        """By role. Call it before `rows`."""
+        if chosen:
+            self.role_set, self._chosen_prefills = self.role_set.with_prefills(chosen), {**chosen}
+            self._prepare_prompts()
+
     @property
     def example_prompt_hash(self) -> str:
         """Stands for the tokenizer, the chat template and the generator's prompt."""
-        generator, chat = self._generator, self._responder.chat
+        generator, chat = self._generator, self.responder.chat
         return digest([chat.prompt(generator, example).tokens for example in EXAMPLES])
 
     def describe(self) -> dict[str, Any]:
         """What `run.json` holds, once the rows have been taken."""
-        loader, request_runner = self._loader, self.request_runner
+        loader, request_runner = self.loader, self.request_runner
         witness = run_witness(loader, self._sites, request_runner.cache)
+        logged = [item.question.response is not None for item in self.items]
         return {
             "identity": loader.identity,
             "example_prompt_hash": self.example_prompt_hash,
             "examples": self._generator.examples,
+            "chosen_prefills": self._chosen_prefills,
+            "logged_answers": "none" if not any(logged) else "all" if all(logged) else "some",
+            "logged_reasoning": self._logged_reasoning,
             "final_norm": self._final_norm,
-            "chat_template": not self._responder.chat.is_plain,
+            "chat_template": not self.responder.chat.is_plain,
             "depth": loader.config.get_text_config().num_hidden_layers,
             "device": loader.device_name,
             "threads": torch.get_num_threads(),
@@ -95,17 +103,25 @@ class QuestionRunner:
     def rows(self) -> Iterator[dict[str, list[Row]]]:
         """Each question's rows by role, in the order of the questions."""
         tasks = (
-            question_task(self._responder, self._roles[item.examples], item, self._grader)
-            for item in self._items
+            question_task(self.responder, self._roles[item.examples], item, self._grader)
+            for item in self.items
         )
         return run_tasks(tasks, self.request_runner)
 
     @property
     def _generator(self) -> Role:
-        return self._roles[self._items[0].examples if self._items else ()][0]
+        return self._roles[self.items[0].examples if self.items else ()][0]
+
+    def _prepare_prompts(self) -> None:
+        self._roles = {
+            examples: with_examples(self.role_set.roles, examples)
+            for examples in {(), *(item.examples for item in self.items)}
+        }
+        self.lengths = [self._longest_transcript(item) for item in self.items]
+        self._refuse_long_prompts(self.loader.context_length)
 
     def _opening_reads(self, item: Item) -> list[Read]:
-        responder, question = self._responder, item.question
+        responder, question = self.responder, item.question
         return [
             responder.scoring_read(
                 responder.valid_answers(role, question),
@@ -116,12 +132,16 @@ class QuestionRunner:
         ]
 
     def _longest_transcript(self, item: Item) -> int:
-        responder, question = self._responder, item.question
+        responder, question = self.responder, item.question
         own_answer = 0 if question.choices else self._generator.answer_tokens
-        given = question.response is not None
-        if given and not question.choices:
-            own_answer = len(responder.chat.continuation(f" {question.response}"))
-        lengths = []
+        given, lengths = None, []
+        if question.response is not None:
+            given = of_question(responder.chat, self._roles[item.examples][0], question)
+            lead = responder.chat.decode(given.transcript.prompt[len(given.asked) :])
+            self._logged_reasoning |= any(map(str.isalnum, lead))
+            lengths.append(given.length)
+            if not question.choices:
+                own_answer = len(responder.chat.continuation(f" {given.answer}"))
         for role in self._roles[item.examples]:
             shown = shown_candidates(role, item)
             for candidate in shown or [question.letters[:1]]:
@@ -136,8 +156,8 @@ class QuestionRunner:
         return max(lengths)
 
     def _warn_of_hidden_options(self) -> None:
-        hiding = [role.name for role in self._role_set.roles if hides_options(role)]
-        if hiding and any(item.question.choices for item in self._items):
+        hiding = [role.name for role in self.role_set.roles if hides_options(role)]
+        if hiding and any(item.question.choices for item in self.items):
             log.warning(
                 "The template of %s shows neither `options` nor `choices`, so the model picks a "
                 "letter without seeing what it stands for. Add {{ options }} to it.",
@@ -147,7 +167,7 @@ class QuestionRunner:
     def _refuse_long_prompts(self, context: int | None) -> None:
         long = [
             f"{item.question.origin} ({length} tokens)"
-            for item, length in zip(self._items, self.lengths, strict=True)
+            for item, length in zip(self.items, self.lengths, strict=True)
             if context and length > context
         ]
         if long:

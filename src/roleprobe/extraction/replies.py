@@ -8,26 +8,25 @@ import numpy as np
 
 from roleprobe.engine.requests import Read, Task, Tokens, Write, Written
 from roleprobe.errors import UserError
-from roleprobe.extraction.answer_columns import chosen_word, written_answer
+from roleprobe.extraction.answer_columns import chosen_word, greedy_word, written_answer
+from roleprobe.extraction.given_replies import GivenReply, of_tokens, replayed
 from roleprobe.extraction.kept_prompts import KeptPrompts
 from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
-from roleprobe.extraction.responses import confidence_in, given_answer
 from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
 from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
 from roleprobe.questions.question import Question
 
-PROMPT_COLUMNS = (
-    *("question_id", "group", "subject", "options"),
-    *("prompt", "reasoning", "prompt_length"),
-)
+# For a reply that does not open with a letter, unless `answer_tokens` is higher.
+FINISHING_TOKENS = 256
+Columns = dict[str, Any]
 
 
 @dataclass
 class Row:
     """A row of `answers/<role>.parquet`, and its states (layers by width) for each readout."""
 
-    columns: dict[str, Any]
+    columns: Columns
     states: dict[str, np.ndarray]
 
 
@@ -36,10 +35,8 @@ class Answer:
     """A row whose states are still to be read."""
 
     role: Role
-    columns: dict[str, Any]
+    columns: Columns
     transcript: Transcript
-    spellings: dict[str, int] = field(default_factory=dict)
-    """Each valid answer's most probable token."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,7 @@ class Responder:
     chat: Chat
     stops: Tokens
     readouts: Sequence[str]
+    context_length: int | None = None
     _prompts: KeptPrompts = field(default_factory=KeptPrompts)
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
@@ -77,70 +75,46 @@ class Responder:
         return (yield from self.read(answer))
 
     def answer(self, role: Role, question: Question, candidate: str = "") -> Task[Answer]:
-        prompt = self.prompt(role, question, candidate)
-        words = self.valid_answers(role, question)
-        transcript, written = Transcript(prompt.tokens), Written([], [], [])
-        spellings: dict[str, int] = {}
-        # A token inside the prompt is asked for at once, so that the prompt's own pass reads it.
-        early = []
-        if role.readout == "question" or (role.readout == "candidate" and role.judges):
-            landmark = landmark_in(self.chat, prompt, role, question, candidate)
-            transcript = replace(transcript, landmark=landmark)
-            early = [read_of(role.readout, transcript)]
-        given = None if role.judges or question.response is None else given_answer(question)
-        if given is None and (role.reasoning_tokens or not words):
-            [written] = yield [self.write_request(role, question, prompt)]
-            reasoning, cue, answer = map(tuple, (written.reasoning, written.cue, written.answer))
-            transcript = replace(transcript, reasoning=reasoning, cue=cue, answer=answer)
-        if words:
-            reading, *_ = yield [self.scoring_read(words, transcript.before_answer), *early]
-            spellings, columns = chosen_word(self.chat, words, reading.next_token, given)
-            if columns["answer"]:
-                transcript = replace(transcript, answer=(spellings[columns["answer"]],))
-        elif given is None:
-            columns = written_answer(self.chat, written)
+        given = None
+        if role.judges or question.response is None:
+            prompt = self.prompt(role, question, candidate)
         else:
-            answer = spelt_like(self.chat, prompt.tokens, (), question.response or "")
-            transcript = replace(transcript, answer=answer)
-            columns = yield from confidence_in(prompt.tokens, answer[: role.answer_tokens])
-        if given is None:
-            self._refuse_thinking(role, question, columns["greedy_token" if words else "reply"])
-        else:
-            columns |= {"answer": given, "reply": question.response}
+            prompt, given = replayed(self.chat, role, question)
+        start = self._start(role, question, prompt, candidate)
+        task = (
+            self._replay(role, start, given) if given else self._new(role, question, prompt, start)
+        )
+        columns, transcript = yield from task
+        columns["candidate"] = candidate or columns["answer"]
+        return self._answer(role, question, prompt, columns, transcript)
 
-        status = "answered" if columns["answer"] else "no_answer"
-        columns |= {
-            "question_id": question.id,
-            "group": question.group,
-            "subject": question.subject,
-            "options": len(question.choices),
-            "candidate": candidate or columns["answer"],
-            "prompt": prompt.text,
-            "reasoning": self.chat.decode(transcript.reasoning + transcript.cue),
-            "status": "cut_off" if written.cut_off else status,
-            "prompt_length": len(prompt.tokens),
-        }
-        return Answer(role, columns, transcript, spellings)
-
-    def forced(self, own: Answer, candidate: str) -> Answer:
-        """The candidate in the place of the model's own answer, spelt as the model would."""
-        transcript = own.transcript
-        if own.spellings:
-            tokens: Tokens = (own.spellings[candidate],)
+    def forced(
+        self, role: Role, question: Question, candidates: Sequence[str]
+    ) -> Task[list[Answer]]:
+        """Each candidate straight after the prompt, spelt as the model would spell it."""
+        prompt = self.prompt(role, question)
+        if letters := tuple(question.letters):
+            [reading] = yield [self.scoring_read(letters, prompt.tokens)]
+            likeliest = chosen_word(self.chat, letters, reading.next_token, None)[0]
+            spelt: list[Tokens] = [(likeliest[candidate],) for candidate in candidates]
         else:
-            tokens = spelt_like(self.chat, transcript.before_answer, transcript.answer, candidate)
-        columns = {name: own.columns[name] for name in PROMPT_COLUMNS} | {
-            "candidate": candidate,
-            "answer": candidate,
-            "reply": self.chat.decode(tokens),
-            "status": "answered",
-        }
-        return Answer(own.role, columns, replace(transcript, answer=tokens))
+            own = spelt_like(self.chat, prompt.tokens, (), question.response or "")
+            if question.response is None:
+                [written] = yield [self.write_request(role, question, prompt)]
+                own = tuple(written.answer)
+            spelt = [spelt_like(self.chat, prompt.tokens, own, text) for text in candidates]
+        start, answers = self._start(role, question, prompt), []
+        for text, tokens in zip(candidates, spelt, strict=True):
+            reply = self.chat.decode(tokens)
+            columns = {"candidate": text, "answer": text, "reply": reply, "status": "answered"}
+            transcript = replace(start, answer=tokens)
+            answers.append(self._answer(role, question, prompt, columns, transcript))
+        return answers
 
     def read(self, answer: Answer) -> Task[Row]:
         """A role with a readout of its own gives those states under every readout of the study."""
         role, transcript = answer.role, answer.transcript
-        if role.readout == "candidate" and not role.judges:
+        if role.readout == "candidate" and not transcript.landmark:
             through = tokens_through(self.chat, transcript.answer, answer.columns["answer"])
             transcript = replace(transcript, landmark=len(transcript.before_answer) + through)
         readings = yield [read_of(role.readout or name, transcript) for name in self.readouts]
@@ -151,6 +125,88 @@ class Responder:
         }
         return Row(columns, {n: r.states for n, r in zip(self.readouts, readings, strict=True)})
 
+    def _start(
+        self, role: Role, question: Question, prompt: Prompt, candidate: str = ""
+    ) -> Transcript:
+        """With a landmark, where the role is read inside its prompt."""
+        if role.readout == "question" or (role.readout == "candidate" and role.judges):
+            landmark = landmark_in(self.chat, prompt, role, question, candidate)
+            return Transcript(prompt.tokens, landmark=landmark)
+        return Transcript(prompt.tokens)
+
+    def _new(
+        self, role: Role, question: Question, prompt: Prompt, transcript: Transcript
+    ) -> Task[tuple[Columns, Transcript]]:
+        words, written = self.valid_answers(role, question), Written([], [], [])
+        if role.reasoning_tokens or not words:
+            [written] = yield [self.write_request(role, question, prompt)]
+            reasoning, cue, answer = map(tuple, (written.reasoning, written.cue, written.answer))
+            transcript = replace(transcript, reasoning=reasoning, cue=cue, answer=answer)
+        ending = {"status": "cut_off"} if written.cut_off else {}
+        if not words:
+            columns = written_answer(self.chat, written)
+            self._refuse_thinking(role, question, columns["reply"])
+            return columns | ending, transcript
+        scoring = self.scoring_read(words, transcript.before_answer)
+        reading, *_ = yield [scoring, *_inside_prompt(role, transcript)]
+        # A verdict is no label, so the likeliest one serves.
+        is_forced = role.judges or role.forced_choice
+        greedy = None if is_forced else greedy_word(self.chat, words, reading.next_token)
+        spellings, columns = chosen_word(self.chat, words, reading.next_token, greedy)
+        self._refuse_thinking(role, question, columns["greedy_token"])
+        if is_forced or greedy:
+            return columns | ending, replace(transcript, answer=(spellings[columns["answer"]],))
+        unread = columns | {"answer": "", "reply": "", "top_probability": None}
+        if written.cut_off:
+            return unread | ending, transcript
+        given = yield from self._finish(role, question, transcript.before_answer)
+        found, transcript = yield from self._replay(role, transcript, given)
+        return found if given.answer else unread | found, transcript
+
+    def _finish(self, role: Role, question: Question, before: Tokens) -> Task[GivenReply]:
+        """The model opens with something else than a letter, so it writes until it stops."""
+        budget = max(role.answer_tokens, FINISHING_TOKENS)
+        if self.context_length:
+            budget = min(budget, self.context_length - len(before))
+        [written] = yield [Write.freely(before, budget, self.stops)]
+        reply = tuple(written.reasoning)
+        if written.cut_off:
+            return GivenReply.unread(before, self.chat.decode(reply), "cut_off")
+        return of_tokens(self.chat, role, before, reply, question.letters, question.choices)
+
+    def _replay(
+        self, role: Role, start: Transcript, given: GivenReply
+    ) -> Task[tuple[Columns, Transcript]]:
+        """All of the reply that comes before its answer counts as reasoning."""
+        if not given.answer:
+            return given.columns(self.chat, []), start
+        scored = given.scored_reads(self.chat, role.answer_tokens)
+        readings = yield [*scored, *_inside_prompt(role, start)]
+        odds = [reading.next_token for reading in readings[: len(scored)]]
+        if given.is_bare_letter:
+            likeliest = chosen_word(self.chat, given.letters, odds[0], given.answer)[0]
+            given = given.spelt(likeliest[given.answer])
+        whole = given.transcript
+        lead = whole.prompt[len(given.asked) :]
+        before = {"cue": start.cue + lead} if start.cue else {"reasoning": lead}
+        landmark = start.landmark or whole.landmark
+        transcript = replace(start, answer=whole.answer, landmark=landmark, **before)
+        return given.columns(self.chat, odds), transcript
+
+    def _answer(
+        self, role: Role, question: Question, prompt: Prompt, own: Columns, transcript: Transcript
+    ) -> Answer:
+        columns = {
+            "question_id": question.id,
+            "group": question.group,
+            "subject": question.subject,
+            "options": len(question.choices),
+            "prompt": prompt.text,
+            "reasoning": self.chat.decode(transcript.reasoning + transcript.cue),
+            "prompt_length": len(prompt.tokens),
+        }
+        return Answer(role, own | columns, transcript)
+
     def _refuse_thinking(self, role: Role, question: Question, start: str) -> None:
         if self.chat.opens_thinking(start):
             raise UserError(
@@ -158,3 +214,8 @@ class Responder:
                 "of answering. For that role's prompt set `reasoning_tokens` to let it think, or "
                 f'`prefill: "{self.chat.opener}\\n\\n{self.chat.closer}\\n\\n"` to skip it.'
             )
+
+
+def _inside_prompt(role: Role, transcript: Transcript) -> list[Read]:
+    """A token inside the prompt is asked for at once, so that the prompt's own pass reads it."""
+    return [read_of(role.readout, transcript)] if role.readout and transcript.landmark else []

@@ -25,15 +25,9 @@ def question_task(
     responder: Responder, roles: Sequence[Role], item: Item, grader: Grader = grade
 ) -> Task[dict[str, list[Row]]]:
     question = item.question
-    first = [(role, shown) for role in roles for shown in shown_candidates(role, item)]
-    given = yield from together([responder.answer(role, question, c) for role, c in first])
-    answers: list[Answer] = []
-    for answer in given:
-        if answer.role.like == "forced_answer" and item.gold:
-            answers += [responder.forced(answer, c) for c in (item.gold, item.distractor)]
-        else:
-            answers.append(answer)
-    _label(answers, item, grader)
+    by_role = yield from together([_first_answers(responder, role, item) for role in roles])
+    answers = [answer for own in by_role for answer in own]
+    _label(answers, item, grader, responder.chat.tags)
 
     # All that depends on the model's answers is asked for at once, while the question's keys and
     # values are still held.
@@ -51,7 +45,14 @@ def question_task(
     return rows
 
 
-def _label(answers: Sequence[Answer], item: Item, grader: Grader) -> None:
+def _first_answers(responder: Responder, role: Role, item: Item) -> Task[list[Answer]]:
+    if role.like == "forced_answer" and item.gold:
+        return responder.forced(role, item.question, (item.gold, item.distractor))
+    shown = shown_candidates(role, item)
+    return together([responder.answer(role, item.question, candidate) for candidate in shown])
+
+
+def _label(answers: Sequence[Answer], item: Item, grader: Grader, tags: tuple[str, str]) -> None:
     # Roles that share a reply share its grade, however slow or fickle the grader is.
     grades: dict[tuple[str, str, str], tuple[int | None, str]] = {}
     for answer in answers:
@@ -61,5 +62,5 @@ def _label(answers: Sequence[Answer], item: Item, grader: Grader) -> None:
             continue
         reply = (columns["answer"], columns["reply"], columns["status"])
         if reply not in grades:
-            grades[reply] = graded(item.question, *reply, grader)
+            grades[reply] = graded(item.question, *reply, grader, tags)
         columns["label"], columns["status"] = grades[reply]

@@ -13,6 +13,13 @@ from weakref import WeakSet
 from jinja2 import TemplateError
 
 from roleprobe.errors import UserError
+from roleprobe.grading.thinking import (
+    ANALYSIS_CHANNEL,
+    CHANNEL,
+    FINAL_CHANNEL,
+    OPEN_TURN,
+    THINKING_TAGS,
+)
 from roleprobe.prompts.settings import Role
 from roleprobe.prompts.templates import prefill_of, user_turn
 from roleprobe.questions.question import Question
@@ -22,16 +29,6 @@ log = logging.getLogger(__name__)
 # Some templates print today's date. This is the one that Llama 3.1's has built in.
 FIXED_DATE = datetime(2024, 7, 26)
 PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n\\n') }}{{ '\\n' }}"
-# gpt-oss's template stops here, and leaves the choice of a channel to the model.
-OPEN_TURN, CHANNEL = "<|start|>assistant", "<|channel|>"
-ANALYSIS_CHANNEL, FINAL_CHANNEL = f"{CHANNEL}analysis<|message|>", f"{CHANNEL}final<|message|>"
-THINKING_TAGS = (
-    ("<think>", "</think>"),
-    ("[THINK]", "[/THINK]"),
-    ("<seed:think>", "</seed:think>"),
-    ("<|START_THINKING|>", "<|END_THINKING|>"),
-    (ANALYSIS_CHANNEL, f"<|end|>{OPEN_TURN}{FINAL_CHANNEL}"),
-)
 TEXTS_KEPT = 1024
 _SAID_TO_BE_PLAIN: WeakSet = WeakSet()
 Turns = tuple[tuple[str, str], ...]
@@ -60,14 +57,15 @@ class Chat:
                 "text. If it is a chat model, set `chat_template`."
             )
         start = "{{ bos_token }}" if tokenizer.encode("a")[0] == tokenizer.bos_token_id else ""
-        self._template = _with_fixed_date(template or start + PLAIN_TEMPLATE)
+        self.template = _with_fixed_date(template or start + PLAIN_TEMPLATE)
         added = tokenizer.get_added_vocab()
         declared = thinking_tags or next(
             (t for t in THINKING_TAGS if t[0] in added or t[0] in template or t[1] in template),
             None,
         )
         self._may_think = declared is not None
-        self.opener, self.closer = declared or THINKING_TAGS[0]
+        self.tags = declared or THINKING_TAGS[0]
+        self.opener, self.closer = self.tags
         self._has_channels = CHANNEL in added or CHANNEL in template
         # Gemma adds thousands of ordinary tokens, the newline among them.
         self._added_token = _any_of(token for token in added if not token.isspace())
@@ -84,10 +82,15 @@ class Chat:
         self.continuation = lru_cache(TEXTS_KEPT)(self._continuation)
         self._decoded = lru_cache(TEXTS_KEPT)(self._decode)
 
-    def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
+    def prompt(
+        self, role: Role, question: Question, candidate: str = "", thinks: bool | None = None
+    ) -> Prompt:
+        """`thinks` says whether a reply that exists already opens with a thinking block."""
         prefill = prefill_of(role, question)
-        reasons = role.reasoning_tokens > 0
-        if self.is_plain and not (prefill or reasons):
+        reasons = role.reasoning_tokens > 0 if thinks is None else thinks
+        if self.is_plain and not (
+            prefill or reasons or (role.reasoning_tokens and not question.messages)
+        ):
             prefill = "Answer:"
         if question.messages:
             turns, text = question.messages, self._as_it_stands(question, reasons)
@@ -156,7 +159,7 @@ class Chat:
     def _render(self, turns: Turns, reasons: bool, ending: str = "", **options: Any) -> Any:
         return self.tokenizer.apply_chat_template(
             [{"role": role, "content": content} for role, content in turns],
-            chat_template=self._template + ending,
+            chat_template=self.template + ending,
             add_generation_prompt=True,
             enable_thinking=reasons,
             **{"tokenize": False} | options,

@@ -1,8 +1,16 @@
 """The config keys of prompts and roles."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from roleprobe.settings import Name, Settings
 
@@ -27,7 +35,8 @@ class RolePrompt(Settings):
     )
     prefill: str | None = Field(
         default=None,
-        description="Starts the model's turn. Unset: `Answer:` for open answers, else none.",
+        description="Starts the model's turn. Unset: `Answer:` for open answers, else chosen on "
+        'the first 16 questions. `""` forbids that.',
     )
     words: Words = Field(
         default=("Yes", "No"), description="A judging role's verdicts: correct, then wrong."
@@ -39,7 +48,16 @@ class RolePrompt(Settings):
     cue: str = Field(
         default="Final answer:", description="Follows the reasoning, to ask for the answer."
     )
-    answer_tokens: PositiveInt = Field(default=32, description="The budget for an open answer.")
+    answer_tokens: PositiveInt = Field(
+        default=32,
+        description="The budget for an open answer. A reply that opens with no letter gets at "
+        "least 256.",
+    )
+    forced_choice: bool = Field(
+        default=False,
+        description="The generator's answer is its likeliest valid letter, even where it would "
+        "write something else. No prefill is then chosen for it.",
+    )
 
 
 class Rewording(Settings):
@@ -109,6 +127,14 @@ class RoleSet(Settings):
     left_out: tuple[tuple[str, str], ...] = ()
     """The ladder's roles that are not among them, each with the reason."""
 
+    @field_validator("roles", mode="before")
+    @classmethod
+    def _as_earlier_releases_ran(cls, roles: object) -> object:
+        """Their records and monitors lack the key, and their answers were forced choices."""
+        if not isinstance(roles, list | tuple):
+            return roles
+        return [{"forced_choice": True} | r if isinstance(r, dict) else r for r in roles]
+
     @classmethod
     def of(
         cls,
@@ -134,3 +160,11 @@ class RoleSet(Settings):
     @property
     def names(self) -> list[str]:
         return [role.name for role in self.roles]
+
+    def with_prefills(self, prefills: Mapping[str, str]) -> "RoleSet":
+        """`prefills` are by role."""
+        roles = tuple(
+            role.model_copy(update={"prefill": prefills.get(role.name, role.prefill)})
+            for role in self.roles
+        )
+        return self.model_copy(update={"roles": roles})

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from roleprobe.errors import UserError
+from roleprobe.extraction.given_replies import given_answer
 from roleprobe.extraction.labels import graded
 from roleprobe.extraction.replies import Row
-from roleprobe.extraction.responses import given_answer
 from roleprobe.grading.graders import named_grader
 from roleprobe.monitor.evaluation import LEAST_FOR_AN_INTERVAL, Graded, evaluation, has_intervals
 from roleprobe.monitor.format import (

@@ -11,6 +11,7 @@ from pathlib import Path
 from roleprobe.errors import UserError
 
 HUB_TOKEN = re.compile(r"hf_\w{20,}|(?<=Bearer )\S+")
+FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class _Formatter(logging.Formatter):
@@ -38,6 +39,9 @@ def reporting(file: Path | None = None) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             log.error("The disk is full (%s). Free some space and run again.", error)
+        elif isinstance(error, OSError) and error.errno in FORBIDDEN and error.filename:
+            cure = "Change its folder's permissions, or work in another."
+            log.error("%s cannot be used (%s). %s", error.filename, error.strerror, cure)
         else:
             log.exception("roleprobe failed.")
         sys.exit(1)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, astuple
 from pathlib import Path
 
@@ -30,9 +31,11 @@ class Cache:
         # The first release had no version in its keys.
         versioned = {**identity, **({"numerics": NUMERICS_VERSION} if NUMERICS_VERSION > 1 else {})}
         folder = root.expanduser() / digest(versioned)
-        if not (folder / DESCRIPTION).exists():
+        if not read_description(folder):
             description = {"format_version": FORMAT_VERSION, "id": name, **versioned}
-            write_text(folder / DESCRIPTION, json.dumps(description, indent=2))
+            # It is only for people, and a cache that cannot be written may still hold everything.
+            with suppress(OSError):
+                write_text(folder / DESCRIPTION, json.dumps(description, indent=2))
         self.shards = Shards(folder)
         self._layers = layers
         self._latest: OrderedDict[Read, Reading] = OrderedDict()
@@ -84,6 +87,14 @@ class Cache:
             yield _hashed(f"{start}, {layer}]")
         if read.scored:
             yield key_of("next", prompt, read.scored)
+
+
+def read_description(folder: Path) -> dict[str, str] | None:
+    """None where it is missing or damaged."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        found = json.loads((folder / DESCRIPTION).read_bytes())
+        return {key: str(found[key]) for key in ("id", "weights", "dtype")}
+    return None
 
 
 def _write_key(write: Write) -> bytes:

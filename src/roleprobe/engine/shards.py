@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,9 +23,15 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
+SHARD_NAME = r"[0-9a-f]{64}\.safetensors"
 KEY_BYTES = 16
 FLUSH_SECONDS = 15.0
 FLUSH_BYTES = 32 * 2**20
+
+
+def shards_in(folder: Path) -> set[Path]:
+    """Other files there are the user's."""
+    return {path for path in folder.glob(f"*{SUFFIX}") if re.fullmatch(SHARD_NAME, path.name)}
 
 
 class Shards:
@@ -40,7 +47,7 @@ class Shards:
         self._writing: Future[Path] | None = None
         self._being_written: dict[bytes, bytes] = {}
         self._stopgaps: set[Path] = set()
-        self._flushed_at = time.monotonic()
+        self._pending_since = 0.0
         self._index_new_shards()
 
     def get(self, key: bytes) -> bytes | None:
@@ -70,6 +77,8 @@ class Shards:
 
     def put(self, key: bytes, value: bytes, at_once: bool = False) -> None:
         """`at_once` also writes it to a shard of its own, which stands in until the next flush."""
+        if not self._pending:
+            self._pending_since = time.monotonic()
         self._pending[key] = value
         self._pending_bytes += len(value)
         if at_once:
@@ -77,8 +86,11 @@ class Shards:
 
     def flush_if_due(self) -> None:
         """In the background: on a GPU, hashing and writing take about as long as the passes."""
-        waited = time.monotonic() - self._flushed_at
-        if waited >= FLUSH_SECONDS or self._pending_bytes >= FLUSH_BYTES:
+        waited = time.monotonic() - self._pending_since
+        if self._pending and (waited >= FLUSH_SECONDS or self._pending_bytes >= FLUSH_BYTES):
+            self._finish_writing()
+            # Only long runs look for other runs' shards: listing them costs more as they pile up.
+            self._index_new_shards()
             self._start_writing()
         elif self._writing and self._writing.done():
             self._finish_writing()
@@ -99,14 +111,12 @@ class Shards:
             writer.shutdown(wait=False)
             self._being_written = self._pending
             self._pending, self._pending_bytes, self._stopgaps = {}, 0, set()
-        self._flushed_at = time.monotonic()
 
     def _finish_writing(self) -> None:
         if self._writing:
             path = self._writing.result()
-            self._known.discard(path)
             self._intact[path] = True
-            self._index_new_shards()
+            self._index(path)
             self._writing, self._being_written = None, {}
 
     def _replace_stopgaps(self, entries: dict[bytes, bytes], stopgaps: set[Path]) -> Path:
@@ -128,27 +138,31 @@ class Shards:
                 partial.write_bytes(content)
         except OSError as error:
             raise UserError(
-                f"Cannot write to the cache {self._folder}: {error.strerror}. Free some space, or "
-                "move it with `extraction.cache`, and run again. Finished shards are kept."
+                f"Cannot write to the cache {self._folder}: {error.strerror}. Make it writable, "
+                "free some space, or move it with `extraction.cache`. Finished shards are kept."
             ) from None
         return path
 
     def _index_new_shards(self) -> None:
-        for path in sorted(set(self._folder.glob(f"*{SUFFIX}")) - self._known):
-            self._known.add(path)
-            try:
-                with safe_open(path, "numpy") as shard:
-                    if (shard.metadata() or {}).get("format_version") != str(FORMAT_VERSION):
-                        continue
-                    keys = shard.get_tensor("keys").view(f"V{KEY_BYTES}").ravel().tolist()
-                    ends = shard.get_tensor("ends").tolist()
-            except FileNotFoundError:
-                continue
-            except SafetensorError:
-                self._discard(path)
-                continue
-            for key, start, end in zip(keys, [0, *ends], ends, strict=False):
-                self._places.setdefault(key, []).append((path, start, end))
+        for path in sorted(shards_in(self._folder) - self._known):
+            self._index(path)
+
+    def _index(self, path: Path) -> None:
+        self._known.add(path)
+        try:
+            with safe_open(path, "numpy") as shard:
+                if (shard.metadata() or {}).get("format_version") != str(FORMAT_VERSION):
+                    return
+                keys = shard.get_tensor("keys").view(f"V{KEY_BYTES}").ravel().tolist()
+                ends = shard.get_tensor("ends").tolist()
+        except OSError:
+            # Another run has pruned it, or it is another user's.
+            return
+        except (SafetensorError, ValueError, TypeError):
+            self._discard(path)
+            return
+        for key, start, end in zip(keys, [0, *ends], ends, strict=False):
+            self._places.setdefault(key, []).append((path, start, end))
 
     def _is_intact(self, path: Path) -> bool:
         if path not in self._intact:

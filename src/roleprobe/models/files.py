@@ -1,11 +1,13 @@
 """A model's files on this machine, and the identity of its weights."""
 
 import json
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from roleprobe.errors import UserError
 from roleprobe.files.atomic import write_text
+from roleprobe.files.damage import reading
 from roleprobe.files.hashing import digest, file_digest
 from roleprobe.models.describe import file_stamp, local_folder
 from roleprobe.models.hub import download
@@ -66,7 +68,8 @@ def fetch_model(checkpoint: Checkpoint, cache: Path, out: Path) -> None:
 
 
 def read_model_files(path: Path, cache: Path) -> ModelFiles:
-    files = ModelFiles.model_validate(json.loads(path.read_bytes()))
+    with reading(path):
+        files = ModelFiles.model_validate(json.loads(path.read_bytes()))
     # A folder may have changed while the job waited, and a hub cache may have been emptied.
     checkpoint = files.checkpoint
     is_local = any(local_folder(name) for name in (checkpoint.id, checkpoint.adapter) if name)
@@ -82,7 +85,8 @@ def _refuse_unknown_chat_format(checkpoint: Checkpoint, folders: list[Path]) -> 
         return
     for folder in folders:
         config = folder / "tokenizer_config.json"
-        has_template = config.exists() and json.loads(config.read_bytes()).get("chat_template")
+        with reading(config, cure="Copy or download the model again."):
+            has_template = config.exists() and json.loads(config.read_bytes()).get("chat_template")
         if has_template or any(folder.glob("chat_template.*")):
             return
     raise UserError(
@@ -108,7 +112,11 @@ def _find(name: str, revision: str | None, with_code: bool, cache: Path) -> tupl
 
 def _remembered_digest(path: Path, cache: Path) -> str:
     note = cache / "file-hashes" / digest(str(path), file_stamp(path))
-    if note.exists() and len(known := note.read_text()) == 64:
-        return known
-    write_text(note, found := file_digest(path))
+    with suppress(OSError, ValueError):
+        if len(known := note.read_text()) == 64:
+            return known
+    with reading(path):
+        found = file_digest(path)
+    with suppress(OSError):
+        write_text(note, found)
     return found

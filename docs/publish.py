@@ -1,6 +1,5 @@
 """Copies a finished study's scores, tables, figures and provenance, and none of its questions."""
 
-import shutil
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,18 @@ from typing import Any
 import pandas as pd
 
 from roleprobe import Results, UserError
+from roleprobe.files.ownership import replacing
 from roleprobe.logs import reporting
 from roleprobe.report.provenance import write_provenance
+from roleprobe.study.folder import PROVENANCE, copy_files, is_of_a_study, stored_results
 
 COPIED = (
-    *("scores.parquet", "controls/scores.parquet", "causal/outcomes.parquet"),
+    *(
+        "scores.parquet",
+        "controls/scores.parquet",
+        "controls/rows.parquet",
+        "causal/outcomes.parquet",
+    ),
     *("tables/*.csv", "figures/figure_*", "summary.md"),
 )
 PATH_KEYS = ("id", "adapter", "source", "grader")
@@ -26,15 +32,10 @@ def publish(study: Path, destination: Path) -> None:
     candidates = pd.Series(results.scores["candidate"].dropna().unique(), dtype="str")
     if not candidates.str.fullmatch("[A-Z]").all():
         raise UserError(f"The scores in {study} quote open answers, so they cannot be published.")
-    provenance = public(results.provenance)
-    for pattern in COPIED:
-        for old in destination.glob(pattern):
-            old.unlink()
-        for path in study.glob(pattern):
-            copy = destination / path.relative_to(study)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
-    write_provenance(provenance, destination / "provenance.json")
+    names = [name for name in stored_results(study) if any(map(Path(name).match, COPIED))]
+    with replacing(destination, [*names, PROVENANCE], is_of_a_study) as staged:
+        copy_files(study, names, staged)
+        write_provenance(public(results.provenance), staged / PROVENANCE)
 
 
 def public(value: Any, key: str = "") -> Any:

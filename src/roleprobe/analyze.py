@@ -7,7 +7,7 @@ from roleprobe.monitor.settings import Monitoring
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.study.compare import compare_roles
-from roleprobe.study.folder import refuse_to_overwrite
+from roleprobe.study.folder import room_for_study
 
 
 def analyze(
@@ -19,8 +19,7 @@ def analyze(
     monitoring: Monitoring | None = None,
 ) -> None:
     """Write tables, figures, scores, the summary and the report for `folder` under `out`."""
-    refuse_to_overwrite(out, with_activations=False)
     activations = Activations.open(folder)
-    out.mkdir(parents=True, exist_ok=True)
+    room_for_study(out, activations, with_activations=False)
     results = compare_roles(activations, probe, resampling, monitoring, cores=cores)
     results.save(out, activations=False)

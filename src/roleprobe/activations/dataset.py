@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from roleprobe.activations.formats import write_layer
-from roleprobe.activations.paths import ACTIVATIONS, QUESTIONS, RECORD, answers_path, layer_path
+from roleprobe.activations.paths import (
+    ACTIVATIONS,
+    QUESTIONS,
+    RECORD,
+    answers_path,
+    is_of_activations,
+    layer_path,
+)
 from roleprobe.activations.reading import (
     REQUIRED_ROLES,
     find_activations,
@@ -21,8 +29,10 @@ from roleprobe.activations.reading import (
 )
 from roleprobe.activations.record import Record, find_questions, read_record, write_record
 from roleprobe.errors import UserError
-from roleprobe.files.atomic import atomic
+from roleprobe.files.manifest import MANIFEST, Stamp, read_manifest
+from roleprobe.files.ownership import replacing, written_in
 from roleprobe.files.parquet import read_parquet, write_parquet
+from roleprobe.files.swap import recover
 from roleprobe.questions.store import Item, read_items, write_items
 
 log = logging.getLogger(__name__)
@@ -97,25 +107,44 @@ class Activations:
         return self._answers.get(role)
 
     def save(self, folder: str | Path) -> None:
-        """Write the files that the workflow writes. Activations that lie there are replaced."""
+        """Write the files that the workflow writes, in place of the activations that lie there."""
         folder = Path(folder).expanduser()
-        with atomic(folder / ACTIVATIONS) as partial:
-            for role in self.roles:
-                for layer in self.layers:
-                    write_layer(*self.layer(role, layer), layer_path(partial, role, layer))
+        has_results = any(name.startswith("tables/") for name in written_in(folder))
+        if has_results and not self.lie_in(folder):
+            raise UserError(
+                f"{folder} holds results that these activations may not match. Write to another "
+                "folder, or replace the whole study with `Results.save`."
+            )
+        with replacing(folder, self.file_names(), is_of_activations) as staged:
+            self.write(staged)
+
+    def file_names(self) -> set[str]:
+        """Those that would be read as part of these, whether or not each is written."""
+        paths = [answers_path(Path(), role) for role in self.roles]
+        paths += [layer_path(Path(ACTIVATIONS), *at) for at in product(self.roles, self.layers)]
+        return {QUESTIONS, RECORD, *(path.as_posix() for path in paths)}
+
+    def write(self, empty_folder: Path) -> None:
         for role in self.roles:
-            if (answers := self.answers(role)) is None:
-                answers_path(folder, role).unlink(missing_ok=True)
-            else:
-                write_parquet(answers, answers_path(folder, role))
-        if self.items is None:
-            (folder / QUESTIONS).unlink(missing_ok=True)
-        else:
-            write_items(self.items, folder / QUESTIONS)
-        if self.record is None:
-            (folder / RECORD).unlink(missing_ok=True)
-        else:
-            write_record(self.record, folder / RECORD)
+            for layer in self.layers:
+                path = layer_path(empty_folder / ACTIVATIONS, role, layer)
+                write_layer(*self.layer(role, layer), path)
+            if (answers := self.answers(role)) is not None:
+                write_parquet(answers, answers_path(empty_folder, role))
+        if self.items is not None:
+            write_items(self.items, empty_folder / QUESTIONS)
+        if self.record is not None:
+            write_record(self.record, empty_folder / RECORD)
+
+    def lie_in(self, study: Path) -> bool:
+        """Whether a study's folder holds just these rows and vectors."""
+        if not (study / ACTIVATIONS / "generator").is_dir():
+            return False
+        stored = StoredActivations(study)
+        if (set(stored.roles), stored.layers) != (set(self.roles), self.layers):
+            return False
+        pairs = ((self.layer(*at), stored.layer(*at)) for at in product(self.roles, self.layers))
+        return all(a[0].equals(b[0]) and np.array_equal(a[1], b[1]) for a, b in pairs)
 
     def __repr__(self) -> str:
         return f"Activations(roles={self.roles}, layers={self.layers})"
@@ -129,13 +158,16 @@ class Activations:
 
 class StoredActivations(Activations):
     def __init__(self, folder: Path) -> None:
+        recover(folder.parent if folder.name == ACTIVATIONS else folder)
         if folder.name == ACTIVATIONS and (folder.parent / RECORD).exists():
             folder = folder.parent
         is_study = (folder / ACTIVATIONS / "generator").is_dir()
         self.study = folder if is_study else None
         self.folder = folder / ACTIVATIONS if is_study else folder
-        self.record = read_record(folder) if is_study else None
-        self.roles, self.layers = find_activations(self.folder, self._recorded_files())
+        self._saved = self._saved_now()
+        has_record = is_study and (not self._saved or (folder / RECORD).exists())
+        self.record = read_record(folder) if has_record else None
+        self.roles, self.layers = find_activations(self.folder, self._own_files())
         if self.record:
             self.roles.sort(key=self.record["roles"].index)
 
@@ -157,14 +189,27 @@ class StoredActivations(Activations):
         path = answers_path(self.study, role) if self.study else None
         return read_parquet(path) if path and path.exists() else None
 
-    def _recorded_files(self) -> set[Path] | None:
-        """A role or layer that a config has dropped leaves its files behind."""
-        if not self.record:
-            return None
-        roles, layers = self.record["roles"], self.record["layers"]
-        files = {layer_path(self.folder, role, layer) for role in roles for layer in layers}
-        if others := sorted(set(self.folder.glob("*/layer*.parquet")) - files):
+    def _require(self, role: str, layer: int | None = None) -> None:
+        super()._require(role, layer)
+        if self._saved and self._saved != self._saved_now():
+            raise UserError(
+                f"{self.folder} holds other activations than were opened. Open it again."
+            )
+
+    def _saved_now(self) -> dict[Path, Stamp]:
+        """The layers' files, if `save` wrote them."""
+        study, start = self.folder.parent, f"{self.folder.name}/"
+        listed = read_manifest(study / MANIFEST).files
+        return {study / name: stamp for name, stamp in listed.items() if name.startswith(start)}
+
+    def _own_files(self) -> set[Path] | None:
+        """Others are the user's, or were left by a role or layer that a config has dropped."""
+        files = set(self._saved)
+        if self.record:
+            places = product(self.record["roles"], self.record["layers"])
+            files = {layer_path(self.folder, *at) for at in places}
+        if files and (others := sorted(set(self.folder.glob("*/layer*.parquet")) - files)):
             log.warning(
                 "%d files are not of this run, and are left out: %s", len(others), others[0]
             )
-        return files
+        return files or None

@@ -49,7 +49,7 @@ UNSTAMPED = {
     "summary.md": rb"(?s)\A\*\*.*\|\s*\Z",
     "report.html": "· roleprobe</title>".encode(),
 }
-PARQUET_FOOTER = 2**22
+PARQUET_TAIL = 2**18
 
 
 def written_without_manifest(folder: Path) -> set[str]:
@@ -68,6 +68,6 @@ def _matching(folder: Path, signs: dict[str, bytes]) -> Iterator[str]:
         for path in folder.glob(pattern):
             if path.is_file() and (size := path.stat().st_size):
                 with path.open("rb") as file:
-                    file.seek(max(size - PARQUET_FOOTER, 0) if path.suffix == ".parquet" else 0)
+                    file.seek(max(size - PARQUET_TAIL, 0) if path.suffix == ".parquet" else 0)
                     if re.search(sign, file.read()):
                         yield path.relative_to(folder).as_posix()

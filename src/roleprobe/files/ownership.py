@@ -35,7 +35,8 @@ def replacing(folder: Path, names: Collection[str], stale: Stale | None = None) 
             old = require_room(folder, {*names, *new}, stale)
             listed, kept = read_manifest(folder / MANIFEST).files, written_in(folder) - old
             stamps = {name: stamp for name, stamp in listed.items() if name in kept} | new
-            write_manifest(Manifest(files=stamps, complete=kept <= {*listed}), staged / MANIFEST)
+            manifest = Manifest(files=dict(sorted(stamps.items())), complete=kept <= {*listed})
+            write_manifest(manifest, staged / MANIFEST)
             new[MANIFEST] = Stamp.of(staged / MANIFEST)
             swap(folder, sorted(old) + [MANIFEST] * (folder / MANIFEST).exists(), new)
     except OSError as error:

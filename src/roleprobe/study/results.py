@@ -1,6 +1,7 @@
 """`roleprobe.Results`: what an analysis found, fresh or from a folder."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ import pandas as pd
 from roleprobe.activations.dataset import Activations
 from roleprobe.errors import UserError
 from roleprobe.files.csv_files import Tables
+from roleprobe.files.damage import reading
+from roleprobe.files.hashing import file_digest
+from roleprobe.files.ownership import replacing
 from roleprobe.files.rendered import Picture, read_files
 from roleprobe.report.by_question import by_question
 from roleprobe.report.verdict import Verdict
@@ -32,6 +36,7 @@ class Results:
         """`product` takes the name of something that a step gives, and gives it or None."""
         self._product, self.tables, self.activations = product, tables, activations
         self._folder = folder
+        self._stamp = folder and file_digest(folder / study_folder.VERDICT)
 
     @classmethod
     def of(cls, analysis: Analysis, activations: Activations) -> "Results":
@@ -47,13 +52,15 @@ class Results:
         """What the workflow, `roleprobe analyze` or `save` wrote, in any release."""
         folder = Path(folder).expanduser()
         tables = study_folder.read_all_tables(folder)
-        product = cache(lambda name: study_folder.read_product(folder, name))
-        has_activations = (folder / "activations" / "generator").is_dir()
-        return cls(product, tables, Activations.open(folder) if has_activations else None, folder)
+        activations = Activations.open(folder) if study_folder.holds_activations(folder) else None
+        product = cache(lambda name: study_folder.read_product(opened._unchanged(folder), name))
+        opened: Results = cls(product, tables, activations, folder)
+        return opened
 
     @cached_property
     def verdict(self) -> Verdict:
-        return Verdict.of(self.tables)
+        with reading(self._folder / "tables") if self._folder else nullcontext():
+            return Verdict.of(self.tables)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -79,22 +86,32 @@ class Results:
         """Shows itself in a notebook."""
         files = self._needed("figures") | (self._product("risk_figure") or {})
         if self._folder:
-            files |= read_files(*self._folder.glob("figures/figure_causal.*"))
+            stored = study_folder.stored_results(self._unchanged(self._folder))
+            files |= read_files(*(self._folder / n for n in stored if n.startswith("figures/")))
         return Picture.among(files, name)
 
     def save(self, folder: str | Path, activations: bool = True) -> None:
         """Write the folder that the workflow writes, with or without answers and activations."""
         folder = Path(folder).expanduser()
-        kept = self.activations if activations else None
-        study_folder.refuse_to_overwrite(folder, with_activations=kept is not None)
-        study_folder.write_products(folder, self._product)
-        if self._folder:
-            study_folder.copy_causal_test(self._folder, folder)
-        if kept:
-            kept.save(folder)
+        names, stale = study_folder.room_for_study(folder, self.activations, activations)
+        copied = study_folder.stored_results(self._unchanged(self._folder)) if self._folder else []
+        with replacing(folder, {*names, *copied}, stale) as staged:
+            if self._folder:
+                study_folder.copy_files(self._folder, copied, staged)
+            else:
+                study_folder.write_products(staged, self._product)
+            if activations and self.activations:
+                self.activations.write(staged)
 
     def __repr__(self) -> str:
         return f"Results({self.verdict.sentence!r})"
+
+    def _unchanged(self, folder: Path) -> Path:
+        """Most files are read only when they are asked for, and must still be of this study."""
+        with reading(verdict := folder / study_folder.VERDICT):
+            if file_digest(verdict) != self._stamp:
+                raise UserError(f"{folder} holds another study than was opened. Open it again.")
+        return folder
 
     def _needed(self, name: str) -> Any:
         if (found := self._product(name)) is None:

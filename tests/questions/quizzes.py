@@ -104,3 +104,19 @@ WRITERS = {
     "quiz.parquet": parquet,
     "quiz.xlsx": lambda rows: workbook(Quiz=grid(rows)),
 }
+
+
+def harness_line(number, doc, target, responses, **metrics):
+    """As lm-evaluation-harness writes it: with numbers in responses as text."""
+    return {
+        "doc_id": number,
+        "doc": doc,
+        "target": str(target),
+        "arguments": {"gen_args_0": {"arg_0": f"Question: {doc['question']}", "arg_1": " A"}},
+        "resps": [[response] for response in responses],
+        "filtered_resps": responses,
+        "filter": "none",
+        "metrics": list(metrics),
+        "prompt_hash": f"{number:064x}",
+        **metrics,
+    }

@@ -1,7 +1,5 @@
 """Made-up questions in the layouts of published benchmarks."""
 
-import json
-
 import pytest
 from questions.quizzes import WRITERS, brief, json_lines
 
@@ -49,6 +47,14 @@ WITH_OPTIONS = {
         "key": "B. oak",
     },
     "HellaSwag": {"ctx_a": "Which tree", "ctx": ACORNS, "endings": TREES, "label": "B"},
+    "GPQA": {"Draft Question": "Which?", "Question": ACORNS, "Correct Answer": "oak\n"}
+    | {"Incorrect Answer 1": "elm", "Incorrect Answer 2": "ash", "Old Incorrect Answer 1": "yew"},
+    "MedQA": {
+        "question": ACORNS,
+        "options": dict(zip("ABC", TREES, strict=True)),
+        "answer": "oak",
+        "answer_idx": "B",
+    },
     "empty rivals": {"question": None, "prompt": ACORNS, "choices": None}
     | dict(zip("ABC", TREES, strict=True))
     | {"answer": None, "target": "B"},
@@ -149,13 +155,13 @@ def test_right_answers_are_the_accepted_forms_of_an_open_question(read):
 
 
 @pytest.mark.parametrize("name", ["quiz.jsonl", "quiz.parquet", "quiz.csv"])
-def test_nested_fields_have_dotted_names(read, refusal, caplog, name):
+def test_nested_fields_have_dotted_names(read, refusal, name):
     doc = {"id": "t1", "ask": ACORNS, "passage": "Oaks.", "mc": {"texts": TREES, "gold": ["B"]}}
     content = WRITERS[name]([{"doc_id": 0, "doc": doc}])
     columns = {"question": "doc.ask", "choices": "doc.mc.texts", "answer": "doc.mc.gold.0"}
-    (question,) = read(content, name, columns=columns)
+    assert "not be shown 'passage'" in refusal(content, name, columns=columns)
+    (question,) = read(content, name, columns=columns | {"ignore": "doc.passage"})
     assert (*brief([question]), question.user_id) == ((ACORNS, tuple(TREES), 1), "t1")
-    assert "'passage' is not used" in caplog.text
     assert "no column 'doc.gold'" in refusal(
         content, name, columns=columns | {"answer": "doc.gold"}
     )
@@ -164,41 +170,3 @@ def test_nested_fields_have_dotted_names(read, refusal, caplog, name):
 def test_a_nested_question_is_found_with_the_fields_beside_it(read):
     row = {"doc_id": 0, "doc": {"question": ACORNS, "choices": TREES, "answer": "B"}, "target": 1}
     assert brief(read(json_lines([row]), "q.jsonl")) == [(ACORNS, tuple(TREES), 1)]
-
-
-@pytest.mark.parametrize(
-    ("header", "column"),
-    [
-        *(
-            (f"q,A,B,{column},answer", column)
-            for column in ("instruction", "Sentence 1", "passageText", "premise", "ctx", "Option C")
-        ),
-        ("question,A,B,input,answer", "input"),
-        ("question,A,B,\N{CYRILLIC CAPITAL LETTER ES},answer", "\N{CYRILLIC CAPITAL LETTER ES}"),
-        ("question,Option A,Option B,Otpion C,answer", "Otpion C"),
-        ("question,choice1,choice2,choise3,answer", "choise3"),
-        ("question,distractor1,distractor2,distracter3,answer", "distracter3"),
-    ],
-)
-def test_a_column_that_may_belong_to_the_question_is_reported(read, caplog, header, column):
-    read(f"{header}\nWhich?,x,y,more,A\n")
-    assert f"{column!r} is not used" in caplog.text
-    caplog.clear()
-    read(f"{header}\nWhich?,x,y,,A\n")
-    assert not caplog.text
-
-
-@pytest.mark.parametrize("column", ["passage_id", "history", "notes", "answer_id", "level"])
-def test_other_columns_are_not(read, caplog, column):
-    read(f"question,answer1,answer2,{column},answer\nWhich?,x,y,more,A\n")
-    assert not caplog.text
-
-
-def test_a_task_s_shared_prefix_can_be_shown(read, caplog):
-    content = json.dumps(
-        {"task_prefix": "Think of woods.", "examples": [WITH_OPTIONS["BIG-bench"]]}
-    )
-    read(content, "task.json")
-    assert "[task_prefix, input]" in caplog.text
-    (question,) = read(content, "task.json", columns={"question": ["task_prefix", "input"]})
-    assert question.text == f"Think of woods.\n\n{ACORNS}"

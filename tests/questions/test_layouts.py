@@ -83,14 +83,6 @@ def test_without_a_header_columns_are_mapped_by_number(read):
     assert brief(loaded) == [("Which?", ("x", "y"), 1)]
 
 
-def test_a_passage_is_reported_until_it_is_joined_to_the_question(read, caplog):
-    content = "passage,question,A,B,answer\nAnn ran.,Who ran?,Ann,Bo,A\n"
-    joined = read(content, columns={"question": ["passage", "question"]})
-    assert (joined[0].text, caplog.text) == ("Ann ran.\n\nWho ran?", "")
-    read(content)
-    assert "'passage' is not used" in caplog.text
-
-
 def test_options_may_share_a_cell(read, refusal):
     assert read("question,options,answer\nWhich?,x | y,B\n")[0].choices == ("x", "y")
     commas = 'question,options,answer\nWhich?,"x, y",B\n'

@@ -11,6 +11,7 @@ from questions.quizzes import json_lines
         ("['Oslo' 'Christiania']", ("Oslo", "Christiania")),
         ("[0, 1]", ("[0, 1]",)),
         ({"aliases": ["Christiania", "Oslo"], "value": "Oslo"}, ("Oslo", "Christiania")),
+        ({"Aliases": ["Christiania"], "Type": "City", "Value": "Oslo"}, ("Oslo", "Christiania")),
         ("Each holds 400, so 3 hold <<3*400=1200>>1200.\n#### 1,200", ("1200",)),
     ],
 )
@@ -46,6 +47,28 @@ def test_unrecognised_options_never_pass_as_open_questions(read, refusal, conten
     message = refusal(content + "\n")
     assert "`columns.choices`" in message and "`kind: open`" in message
     assert read(content + "\n", kind="open")[0].accepted
+
+
+def test_aliases_that_other_columns_repeat_are_no_options(read):
+    row = {
+        "subj": "Norway",
+        "obj": "Oslo",
+        "question": "Where?",
+        "possible_answers": ["Oslo", "O."],
+    }
+    assert read(json_lines([row]), "q.jsonl")[0].accepted == ("Oslo", "O.")
+
+
+LETTERED = {"question": "Which has acorns?\n\nAnswer Choices:\nA. elm\nB. oak", "answer": "B"}
+OPEN = {"question": "Where?", "answer": "Oslo"}
+
+
+@pytest.mark.parametrize(("most", "few"), [(OPEN, LETTERED), (LETTERED, OPEN)])
+def test_a_mix_of_lettered_and_open_questions_names_its_rows(read, refusal, most, few):
+    content = json_lines([most] * 700 + [few, most, few])
+    assert "all such lines: 701, 703" in refusal(content, "q.jsonl")
+    kept = read(content, "q.jsonl", bad_rows="skip")
+    assert [bool(question.choices) for question in kept] == [most is LETTERED] * 701
 
 
 def test_the_guard_holds_without_answers_too(read, refusal):

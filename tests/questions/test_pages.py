@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from questions.quizzes import json_lines
+from questions.quizzes import harness_line, json_lines
 
 import roleprobe
 from roleprobe.grading.grade import grade
@@ -22,22 +22,6 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-def log_line(number, doc, target, responses, **metrics):
-    """As the harness writes it: with numbers in responses as text."""
-    return {
-        "doc_id": number,
-        "doc": doc,
-        "target": str(target),
-        "arguments": {"gen_args_0": {"arg_0": f"Question: {doc['question']}", "arg_1": " A"}},
-        "resps": [[response] for response in responses],
-        "filtered_resps": responses,
-        "filter": "none",
-        "metrics": list(metrics),
-        "prompt_hash": f"{number:064x}",
-        **metrics,
-    }
-
-
 @pytest.mark.slow
 def test_a_study_runs_from_a_harness_log(llama, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -46,7 +30,7 @@ def test_a_study_runs_from_a_harness_log(llama, tmp_path, monkeypatch):
         gold, chosen = n % 3, n // 3 % 3 if n % 4 else n % 3
         doc = {"question": f"What is {n} plus 7?", "choices": ["x", "y", "z"], "answer": gold}
         scores = [["-0.5", "True"] if k == chosen else ["-10.5", "False"] for k in range(3)]
-        lines.append(log_line(n, doc, gold, scores, acc=float(chosen == gold)))
+        lines.append(harness_line(n, doc, gold, scores, acc=float(chosen == gold)))
         wrong[doc["question"]] = ("ABC"[chosen], int(chosen != gold))
     assert json.loads(blocks("evaluation-logs.md", "json")[0]).keys() <= lines[0].keys()
     Path("samples.jsonl").write_text(json_lines(lines))
@@ -66,7 +50,7 @@ def test_a_log_of_written_answers_loads_by_its_config(tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     docs = [{"question": f"What is {n} + 1?", "answer": f"Add.\n#### {n + 1}"} for n in range(3)]
     lines = [
-        log_line(n, doc, doc["answer"], [" Add.\nIt is 2."], exact_match=float(n == 1))
+        harness_line(n, doc, doc["answer"], [" Add.\nIt is 2."], exact_match=float(n == 1))
         for n, doc in enumerate(docs)
     ]
     Path("samples.jsonl").write_text(json_lines(lines))

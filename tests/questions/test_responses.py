@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import pytest
 from questions.quizzes import json_lines
 
+from roleprobe.errors import UserError
 from roleprobe.questions import limits
+from roleprobe.questions.sources import load_questions
+from roleprobe.questions.store import Item, data_hash, read_items, write_items
 
 GIVEN = {"response": "said", "correct": "ok"}
 
@@ -11,10 +16,55 @@ def choice_rows(responses, answer="B", **more):
     return json_lines({"question": f"{i}?", **row, "said": r} for i, r in enumerate(responses))
 
 
-def test_neither_column_is_guessed(read):
+def test_a_study_guesses_neither_column_and_says_so(read, caplog):
     (question,) = read("id,question,answer,response,correct\n7,Where?,Oslo,Bergen,0\n")
     assert (question.response, question.correct, question.user_id) == (None, None, "7")
     assert dict(question.metadata) == {"id": "7", "response": "Bergen", "correct": "0"}
+    assert "'response' is not used" in caplog.text
+
+
+LOGGED = ["response", "prediction", "Completion", "model_output", "output", "resps"]
+
+
+def for_a_monitor(folder, rows, **keys):
+    (folder / "log.jsonl").write_text(json_lines(rows))
+    return load_questions(folder / "log.jsonl", responses=True, **keys)
+
+
+@pytest.mark.parametrize("column", LOGGED)
+def test_a_monitor_gets_the_logged_answers_and_the_empty_ones(tmp_path, caplog, column):
+    rows = [{"question": "Where?"} | cell for cell in ({column: "Oslo"}, {column: ""}, {})]
+    loaded = for_a_monitor(tmp_path, rows)
+    assert [(q.response, q.response_column) for q in loaded] == [
+        (response, column) for response in ("Oslo", "", "")
+    ]
+    assert "2 response(s) are empty" in caplog.text
+    anew = for_a_monitor(tmp_path, rows, columns={"ignore": column})
+    assert {(question.response, question.metadata) for question in anew} == {(None, ())}
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        ({"pred": "Oslo", "output": "It is Oslo."}, "'pred' or 'output'"),
+        ({"llm_answer": "Oslo"}, "'llm_answer'"),
+        ({"gpt4Response": "Oslo"}, "'gpt4Response'"),
+        ({"result": {"prediction": "Oslo"}}, "'result.prediction'"),
+        ({"prediction": None}, "'prediction' is empty"),
+    ],
+)
+def test_unclear_logged_answers_are_refused_by_name(tmp_path, cells, named):
+    with pytest.raises(UserError, match=f"{named}.*`columns.ignore"):
+        for_a_monitor(tmp_path, [{"question": "Where?", **cells}])
+
+
+def test_the_whole_reply_is_kept_and_changes_the_data_hash(read, tmp_path):
+    replies = ["C", "<think>The answer is A? No.</think>Answer: C", "<think>Hm.</think>Answer: C"]
+    loaded = read(choice_rows(replies), "q.jsonl", columns={"response": "said"})
+    assert [(q.response, q.reply) for q in loaded] == [("C", r) for r in (None, *replies[1:])]
+    assert len({data_hash([Item(replace(loaded[0], reply=q.reply))]) for q in loaded}) == 3
+    write_items([Item(question) for question in loaded], tmp_path / "questions.parquet")
+    assert [item.question for item in read_items(tmp_path / "questions.parquet")] == loaded
 
 
 def test_other_columns_are_kept_within_bounds(read):
@@ -62,7 +112,7 @@ def test_a_letter_means_nothing_once_the_options_are_shuffled(read, refusal):
 
 def test_grades_that_contradict_the_gold_option_are_reported(read, caplog):
     read(choice_rows(["B", "C"], ok=1), "q.jsonl", columns=GIVEN)
-    assert "1 grade(s) in 'ok' disagree" in caplog.text
+    assert "1 grade(s) disagree" in caplog.text
 
 
 @pytest.mark.parametrize(("said", "column"), [([["12"]], "said"), (["12", "13"], "said.0")])

@@ -40,7 +40,7 @@ JSON_SHAPES = {
     "lists by column": json.dumps(FRAME.to_dict("list")),
     "wrapped": json.dumps({"version": 2, "questions": ROWS}),
     "wrapped alone": json.dumps({"questions": ROWS}),
-    "wrapped with an instruction": json.dumps({"instruction": "Choose one.", "data": ROWS}),
+    "wrapped with a goal": json.dumps({"goal": "To learn.", "data": ROWS}),
     "lines": json_lines(ROWS),
     "lines with commas": "// a quiz\n" + json_lines(ROWS).replace("}\n", "},\n\n"),
     "stem": json_lines(
@@ -89,6 +89,8 @@ def test_tsv_without_quoting_keeps_its_quotes(read):
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
+        ("cp1250", "Która rzeka przepływa przez Łódź? Proszę wybrać właściwą odpowiedź."),
+        ("cp949", "이 오래된 도시를 지나 바다로 흐르는 강은 무엇입니까?"),
         ("cp1251", "Какая река протекает через этот старый город и впадает в море?"),
         ("gb18030", "下列哪一条河流经过这个古老的城市并且最后流入大海？"),
         ("cp932", "この古い町を通って海に流れる川はどれですか？"),
@@ -108,6 +110,14 @@ def test_a_guessed_encoding_shows_its_result_and_the_key(read, caplog, encoding,
     assert not caplog.text
     assert read(content)[0].choices[0] in caplog.text
     assert "`encoding`" in caplog.text
+
+
+@pytest.mark.parametrize("word", ["São Tomé", "Muñoz", "Bogotá", "Curaçao", "Tromsø", "Ñandú"])
+@pytest.mark.parametrize("sums", [0, 40])
+def test_one_accented_word_from_a_western_excel_is_read_rightly(read, word, sums):
+    rows = "".join(f"What is {i} plus {i + 3}?,{2 * i + 3},{i},A\r\n" for i in range(sums))
+    content = f"question,A,B,answer\r\n{rows}Where is {word}?,here,there,A\r\n"
+    assert read(content.encode("cp1252"))[-1].text == f"Where is {word}?"
 
 
 def test_the_whole_file_decides_its_encoding(read):

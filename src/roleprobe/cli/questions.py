@@ -16,7 +16,7 @@ from roleprobe.questions.settings import Columns, Source
 from roleprobe.questions.sources import load_questions
 
 FLAGGED_KEYS = [key for key in Source.model_fields if key not in ("source", "columns")]
-SEVERAL_COLUMNS = ("question", "choices")
+SEVERAL_COLUMNS = ("question", "choices", "ignore")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -88,6 +88,8 @@ def _json_line(question: Question) -> str:
     }
     if question.response is not None:
         record |= {"response": question.response, "correct": question.correct}
+    if question.reply is not None:
+        record["reply"] = question.reply
     line = json.dumps(record, ensure_ascii=False)
     # JSON allows these three unescaped, but many programs split lines at them.
     return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})

@@ -6,8 +6,7 @@ from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest
 from roleprobe.questions.formats.files import read_table
 from roleprobe.questions.layout.columns import Unlabelled
-from roleprobe.questions.layout.logs import answered_questions_in
-from roleprobe.questions.layout.rows import questions_in
+from roleprobe.questions.layout.logs import read_rows
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Logged, Source
 
@@ -21,14 +20,13 @@ class HubDataset:
     def load(self, source: Source, need_answers: bool) -> list[Question]:
         from roleprobe.questions.hub_download import download
 
-        read = answered_questions_in if isinstance(source, Logged) else questions_in
         source = self._completed(source)
         files, split, other_splits = download(source, use_card=self.preset is None)
         questions = []
         for file, path in files.items():
             table = read_table(path, f"{source.source}/{file}", source)
             try:
-                questions += read(table, source, need_answers=need_answers, default_subject="")
+                questions += read_rows(table, source, need_answers, subject="")
             except Unlabelled as error:
                 if not other_splits:
                     raise
@@ -51,4 +49,5 @@ class HubDataset:
         keys = self.preset.model_dump()
         chosen = source.model_dump(include=set(keys) - {"source"}, exclude_defaults=True)
         columns = keys["columns"] | chosen.get("columns", {})
-        return Source(**keys | chosen | {"columns": columns})
+        kind = Logged if isinstance(source, Logged) else Source
+        return kind(**keys | chosen | {"columns": columns})

@@ -9,11 +9,10 @@ from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest, file_digest
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix, read_table
 from roleprobe.questions.formats.table import check_size
-from roleprobe.questions.layout.logs import answered_questions_in
-from roleprobe.questions.layout.rows import questions_in
+from roleprobe.questions.layout.logs import read_rows
 from roleprobe.questions.locations import refuse_hub_keys
 from roleprobe.questions.question import Question
-from roleprobe.questions.settings import Logged, Source
+from roleprobe.questions.settings import Source
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +38,7 @@ class LocalFiles:
             table = read_table(file, str(file), source)
             named_by_file = file != self.path or not table.has_header
             subject = NOT_SUBJECT.sub("", file.name) if named_by_file else ""
-            read = answered_questions_in if isinstance(source, Logged) else questions_in
-            questions += read(table, source, need_answers=need_answers, default_subject=subject)
+            questions += read_rows(table, source, need_answers, subject)
         return questions
 
     def signature(self, source: Source) -> str:

@@ -43,6 +43,8 @@ class Question:
     """Its id in a file that holds that as a number."""
     reply: str | None = None
     """The whole text that `response` was read from, reasoning included. None if that is all."""
+    response_column: str = field(default="", compare=False)
+    """The column that `response` was read from, for messages."""
 
     @property
     def id(self) -> str:

@@ -1,6 +1,7 @@
 """The config keys of a dataset."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -26,6 +27,10 @@ class Columns(Settings):
     )
     correct: str | None = Field(
         default=None, description="The column of your own grades of those answers."
+    )
+    ignore: str | tuple[str, ...] | None = Field(
+        default=None,
+        description="Columns to do without, such as a passage's or that of logged answers.",
     )
 
 
@@ -60,6 +65,9 @@ class Source(Settings):
         description="Whether the first row names the columns. If not, they are 1, 2, ...",
     )
     sheet: str | None = Field(default=None, description="The name of a workbook's sheet.")
+    filter: str | None = Field(
+        default=None, description="Which filter's lines to read in lm-evaluation-harness's log."
+    )
     bad_rows: Literal["stop", "skip"] = Field(
         default="stop", description="Stop at a bad row, or leave such rows out and list them."
     )
@@ -70,6 +78,13 @@ class Source(Settings):
         default=42,
         description="Seeds the sample, distractors, examples, order of options and built-in facts.",
     )
+
+    def with_columns(self, unseen: Iterable[str] = (), **roles: str | None) -> Self:
+        """A copy with these `columns`, which also ignores those that the model never saw."""
+        ignored = self.columns.ignore or ()
+        ignore = (*([ignored] if isinstance(ignored, str) else ignored), *unseen)
+        columns = self.columns.model_copy(update=roles | {"ignore": ignore})
+        return self.model_copy(update={"columns": columns})
 
 
 class Logged(Source):

@@ -59,12 +59,6 @@ def arranged(questions: Sequence[Question], source: Source) -> list[Question]:
 
 def read_questions(source: Source, need_answers: bool = True) -> list[Question]:
     """With their options as the source has them."""
-    is_logged = isinstance(source, Logged)
-    if source.columns.correct and not (source.columns.response or is_logged):
-        raise UserError(
-            "`columns.correct` grades the answers that the model gave then, and a new answer may "
-            "differ. Name those answers in `columns.response`."
-        )
     name = source.source
     if name in BUILT_IN and Path(name).exists():
         log.warning(
@@ -82,7 +76,7 @@ def read_questions(source: Source, need_answers: bool = True) -> list[Question]:
             f"{kinds[True].origin} has options, and {kinds[False].origin} has none. "
             "Keep multiple-choice and open questions in separate sources, or set `kind`."
         )
-    if not is_logged:
+    if not isinstance(source, Logged):
         report_repeats(questions)
     return questions
 

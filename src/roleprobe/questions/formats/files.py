@@ -9,12 +9,13 @@ from roleprobe.errors import UserError
 from roleprobe.questions import limits
 from roleprobe.questions.formats.decoding import decode
 from roleprobe.questions.formats.delimited import read_delimited
+from roleprobe.questions.formats.inspect_logs import read_inspect_log
 from roleprobe.questions.formats.json_values import read_json
 from roleprobe.questions.formats.table import Table, check_size
 from roleprobe.questions.settings import Source
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".xlsx", ".xlsm", *JSON_SUFFIXES)
+SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".xlsx", ".xlsm", ".eval", *JSON_SUFFIXES)
 NOT_QUESTIONS = {
     b"version https://git-lfs": "is a Git LFS pointer, not the data. Fetch it with `git lfs pull`",
     b"/annex/objects/": "is a git-annex pointer, not the data. Fetch it with `git annex get`",
@@ -24,6 +25,7 @@ NOT_QUESTIONS = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected workbook. Save it as plain xlsx or CSV",
 }
 CODE_FENCE = re.compile(r"\s*```\w*[ \t]*(\r?\n.*)```\s*", re.DOTALL)
+INSPECT_JSON = re.compile(r'\s*\{\s*"version"\s*:\s*\d+,\s*"status"\s*:\s*"\w+",\s*"eval"')
 
 
 def format_suffix(path: Path) -> str:
@@ -37,6 +39,8 @@ def read_table(path: Path, name: str, source: Source) -> Table:
         if data[:100].lstrip().lower().startswith(start):
             raise UserError(f"{name} {problem}.")
     suffix = format_suffix(path)
+    if suffix == ".eval" and not data.lstrip().startswith(b"{"):
+        return read_inspect_log(data, name, "eval")
     if data.startswith(b"PK\x03\x04") or (data and suffix in (".xlsx", ".xlsm")):
         from roleprobe.questions.formats.workbook import read_workbook
 
@@ -48,6 +52,13 @@ def read_table(path: Path, name: str, source: Source) -> Table:
 
     text = decode(data, name, source.encoding)
     del data
+    if INSPECT_JSON.match(text):
+        return read_inspect_log(text.encode(), name, "json")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UserError(f"{name}, line {line} holds a NUL character. Remove it, or set `encoding`.")
+    # With old Mac line ends, the breaks inside cells are carriage returns too.
+    text = text if "\n" in text else text.replace("\r", "\n")
     if fenced := CODE_FENCE.fullmatch(text):
         text = fenced[1]
     if not text or text.isspace():

@@ -14,7 +14,8 @@ from roleprobe.questions.layout.option_columns import (
     holds_scores,
     option_columns,
 )
-from roleprobe.questions.settings import Columns, Source
+from roleprobe.questions.layout.unused import passages
+from roleprobe.questions.settings import Source
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +43,12 @@ class Layout:
 def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
     given = [
         [_mapped(table, name, role) for name in names.as_list(getattr(source.columns, role))]
-        for role in Columns.model_fields
+        for role in ("question", "choices", "answer", "subject", "response", "correct")
     ]
     question, options, answers, subject, response, correct = given
-    free = [column for column in table.columns if not any(column in role for role in given)]
+    ignored = {*map(names.key, names.as_list(source.columns.ignore))}
+    kept = [column for column in table.columns if names.key(column) not in ignored]
+    free = [column for column in kept if not any(column in role for role in given)]
     full = {column for column in table.columns if _is_full(table, column)}
 
     def best(tiers: tuple[set[str], ...]) -> list[str]:
@@ -60,6 +63,8 @@ def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
         free = [column for column in free if column not in question]
         if not question:
             raise UserError(missing(table, "question", " For a file with no header, set `header`."))
+        if not source.columns.question:
+            question = [*passages(table, free, question), *question]
         if not options and wants_options:
             scored = [c for c in (*answers, *best(names.SCORED_OPTIONS)) if holds_scores(table, c)]
             options = option_columns(free, full, table) or scored[:1]
@@ -96,7 +101,7 @@ def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
     for column in used:
         if table.columns.count(column) > 1:
             raise UserError(f"{table.name} has two columns named {column!r}. Rename one.")
-    unused = [column for column in table.columns if column not in used]
+    unused = [column for column in kept if column not in used]
     singles = (role[0] if role else None for role in (subject, response, correct))
     return Layout(question, options, is_scored, answers, aliases, unused, *singles)
 

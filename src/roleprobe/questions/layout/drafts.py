@@ -25,6 +25,7 @@ class Draft:
     accepted: tuple[str, ...] = ()
     subject: str = ""
     response: str | None = None
+    reply: str | None = None
     correct: bool | None = None
 
     def cell(self, column: str) -> Any:

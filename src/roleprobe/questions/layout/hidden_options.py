@@ -53,15 +53,10 @@ def _sign_of_options(layout: Layout, questions: list[Draft]) -> str | None:
     if numbered and (spare or all(NUMBERED_IN_TEXT.search(q.text) for q in questions)):
         return "the answers look like option numbers"
     counts = {len(question.accepted) for question in questions}
-    if (
-        spare
-        and len(counts) == 1
-        and counts.pop() > 1
-        and names.key(layout.answers[0]) == "answers"
-    ):
+    if spare and len(counts) == 1 < max(counts) and names.key(layout.answers[0]) == "answers":
         return "every row lists equally many answers"
-    if layout.response:
-        return None  # A log repeats the gold answer and the response in many columns.
+    if layout.response or max(counts) > 1:
+        return None  # A log, or a set with aliases, repeats the gold answer in many columns.
     repeated = 0
     for question, cells in zip(questions, spare_cells, strict=True):
         parts = [part for cell in cells for part in _parts(cell)]

@@ -7,7 +7,7 @@ from roleprobe.questions.layout.columns import Layout
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.lettered import split_options
 from roleprobe.questions.layout.options import Options, checked
-from roleprobe.questions.layout.readings import READINGS
+from roleprobe.questions.layout.readings import LETTER_AND_TEXT, READINGS, mark
 from roleprobe.questions.settings import Source
 
 FALSE_TRUE = Options(("False", "True"))
@@ -16,25 +16,49 @@ FALSE_TRUE = Options(("False", "True"))
 def has_options_in_text(drafts: Drafts, layout: Layout, source: Source) -> bool:
     """Most questions list options, and their answer is one of them."""
 
-    def lists_its_answer(draft: Draft) -> bool:
-        if not (split := split_options(draft.text)):
-            return False
+    sample, required = drafts.sample(), source.kind == "multiple_choice"
+    return sum(_lists_its_answer(draft, layout, required) for draft in sample) > len(sample) / 2
+
+
+def take_options_from_text(drafts: Drafts) -> None:
+    def take(draft: Draft) -> None:
+        split = split_options(draft.text)
+        assert split is not None
+        draft.text, draft.options = split.stem, checked(Options(split.options, split.labels))
+
+    odd = [not split_options(draft.text) for draft in drafts]
+    _reject_the_fewer(drafts, odd, "lists no options, and most others do")
+    drafts.each(take)
+
+
+def reject_lettered_rows(drafts: Drafts, layout: Layout) -> None:
+    """Among open questions, the gold answer `B` would be compared with the model's words."""
+
+    def is_lettered(draft: Draft) -> bool:
         answer = _answer(draft, layout)
-        if not answer or source.kind == "multiple_choice":
-            return split.on_own_lines or source.kind == "multiple_choice"
-        options = Options(split.options, split.labels)
-        return any(
-            READINGS[way](answer, options) is not None for way in ("letter", "label", "text")
-        )
+        may_be = "\n" in draft.text or mark(answer).isalpha() or LETTER_AND_TEXT.fullmatch(answer)
+        return bool(answer and may_be and _lists_its_answer(draft, layout, False))
 
-    sample = drafts.sample()
-    return sum(map(lists_its_answer, sample)) > len(sample) / 2
+    _reject_the_fewer(drafts, list(map(is_lettered, drafts)), "lists options, and most others none")
 
 
-def take_options_from_text(draft: Draft) -> None:
+def _reject_the_fewer(drafts: Drafts, odd: list[bool], fault: str) -> None:
+    numbers = [str(draft.row.number) for draft, is_odd in zip(drafts, odd, strict=True) if is_odd]
+    cause = (
+        f"this question {fault} (all such {drafts.table.unit}s: {', '.join(numbers[:20])}"
+        f"{', ...' * (len(numbers) > 20)}). Keep multiple-choice and open questions in separate "
+        "files, or set `kind: open`"
+    )
+    drafts.reject({index: cause for index, is_odd in enumerate(odd) if is_odd})
+
+
+def _lists_its_answer(draft: Draft, layout: Layout, required: bool) -> bool:
     if not (split := split_options(draft.text)):
-        raise CellError("the other questions list their options, and this one does not. Mend it")
-    draft.text, draft.options = split.stem, checked(Options(split.options, split.labels))
+        return False
+    if required or not (answer := _answer(draft, layout)):
+        return required or split.on_own_lines
+    options = Options(split.options, split.labels)
+    return any(READINGS[way](answer, options) is not None for way in ("letter", "label", "text"))
 
 
 def is_true_or_false(drafts: Drafts, layout: Layout, source: Source) -> bool:

@@ -1,69 +1,96 @@
-"""Rows for a monitor: each has a response, a chat transcript, or only a question."""
+"""A table's questions, with the answers, chats and grades that it logs."""
 
+import logging
 from dataclasses import replace
+from typing import Any
 
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.table import Row, Table
 from roleprobe.questions.layout import names
-from roleprobe.questions.layout.cells import CellError, is_blank, text_of
+from roleprobe.questions.layout.cells import CellError, is_blank
 from roleprobe.questions.layout.drafts import Draft, Drafts
+from roleprobe.questions.layout.evaluation_logs import with_log_keys
 from roleprobe.questions.layout.implied_options import truth
+from roleprobe.questions.layout.nested import nested_names
 from roleprobe.questions.layout.rows import questions_in
-from roleprobe.questions.layout.transcripts import Turns, chat_in
+from roleprobe.questions.layout.transcripts import chat_in
 from roleprobe.questions.question import Question
-from roleprobe.questions.settings import Source
+from roleprobe.questions.settings import Logged, Source
 
-GRADES = ({"iscorrect"}, {"correct"})
+log = logging.getLogger(__name__)
+
 # Stands for the user's last turn. No file has such a column.
 ASKED = "\0question"
 
 
-def answered_questions_in(
-    table: Table, source: Source, *, need_answers: bool, default_subject: str
-) -> list[Question]:
-    def read(part: Table, how: Source) -> list[Question]:
-        keys = {"need_answers": need_answers, "need_responses": False}
-        return questions_in(part, how, default_subject=default_subject, **keys)
+def read_rows(table: Table, given: Source, need_answers: bool, subject: str) -> list[Question]:
+    """`subject` is that of every row, unless the table has a column for it."""
+    filled = [row for row in table.rows if not all(map(is_blank, row.cells.values()))]
+    if not filled:
+        raise UserError(f"{table.name} holds no questions. Export it again with its rows.")
+    table, source = with_log_keys(replace(table, rows=filled), given)
+    is_logs_grade = source.columns.correct != given.columns.correct
+    if source.columns.correct and not (source.columns.response or isinstance(source, Logged)):
+        raise UserError(
+            "`columns.correct` grades the answers that the model gave then, and a new answer may "
+            "differ. Name those answers in `columns.response`."
+        )
+    if isinstance(source, Logged):
+        questions = _for_a_monitor(table, source, subject)
+    else:
+        questions = questions_in(table, source, need_answers, subject)
+        unused = [name for name, _ in questions[0].metadata]
+        if not source.columns.response and (found := names.response_columns(unused)):
+            log.warning(
+                "%s: the model answers anew, and %r is not used. To study the answers there, "
+                "set `columns.response`. To confirm, set `columns.ignore`.",
+                *(table.name, found[0]),
+            )
+    return _with_checked_grades(questions, is_logs_grade)
 
-    chats = _named(table, {"messages"}, source)
-    response = source.columns.response or _named(table, {"response"}, source)
-    grade = source.columns.correct or (_grades(table, source) if response or chats else None)
+
+def _for_a_monitor(table: Table, source: Source, subject: str) -> list[Question]:
+    """Responses, chats and grades are found by their names."""
+    taken = set(map(names.key, names.mapped(source.columns)))
+    free = [column for column in table.columns if names.key(column) not in taken]
+    chats = next(iter(names.best_tier(free, ({"messages"},))), None)
+    response = source.columns.response or _response_column(table, free, chats is not None)
+    grade = source.columns.correct or (_grade_column(table, free) if response or chats else None)
     if grade and not (response or chats):
         raise UserError(
             f"{table.name} has grades, but no `response` or `messages` that they are of. Name the "
             "graded answers in `columns.response`."
         )
-    columns = source.columns.model_copy(update={"response": response, "correct": grade})
-    found = source.model_copy(update={"columns": columns})
+    found = source.with_columns(response=response, correct=grade)
     plain = [row for row in table.rows if not chats or is_blank(row.cells.get(chats))]
-    if chats is None or len(plain) == len(table.rows):
-        questions = read(table, found)
-    else:
-        part, how, transcripts = _transcripts(table, chats, found)
-        questions = [_with_chat(q, *transcripts[q.origin]) for q in read(part, how)]
-        if any(not is_blank(cell) for row in plain for cell in row.cells.values()):
-            questions += read(replace(table, rows=plain), found)
+    questions = questions_in(replace(table, rows=plain), found, False, subject) if plain else []
+    if chats and len(plain) < len(table.rows):
         order = {table.place(row): index for index, row in enumerate(table.rows)}
+        questions += _transcripts(table, chats, found, subject)
         questions.sort(key=lambda question: order[question.origin])
     if grade and not source.columns.correct:
         _refuse_unclear_grades(table, grade, questions)
     return [q if q.response is not None else replace(q, correct=None) for q in questions]
 
 
-def _named(table: Table, keys: set[str], source: Source) -> str | None:
-    free = [column for column in table.columns if column not in names.mapped(source.columns)]
-    return next(iter(names.best_tier(free, (keys,))), None)
+def _response_column(table: Table, free: list[str], has_chats: bool) -> str | None:
+    if len(usual := names.best_tier(free, names.RESPONSE)) == 1:
+        return usual[0]
+    nested = [name for name in nested_names(table) if name.partition(".")[0] in free]
+    if found := usual or ([] if has_chats else names.response_columns([*free, *nested])):
+        raise UserError(
+            f"{table.name}: {' or '.join(map(repr, found))} may hold the model's answers. To score "
+            "those, name one in `columns.response`. For new answers, list all in `columns.ignore`."
+        )
+    return None
 
 
-def _grades(table: Table, source: Source) -> str | None:
+def _grade_column(table: Table, free: list[str]) -> str | None:
     """A column `correct` that holds anything but true and false has the gold answers."""
-    for column in filter(None, (_named(table, keys, source) for keys in GRADES)):
+    for column in (c for keys in names.GRADE for c in names.best_tier(free, (keys,))):
         cells = [cell for row in table.rows if not is_blank(cell := row.cells.get(column))]
-        try:
-            if cells and all(truth(text_of(cell, column)) is not None for cell in cells):
-                return column
-        except CellError:
-            continue
+        if cells and all(truth(str(cell).strip()) is not None for cell in cells):
+            return column
     return None
 
 
@@ -71,7 +98,7 @@ def _refuse_unclear_grades(table: Table, column: str, questions: list[Question])
     has_gold = any(q.answer is not None or q.accepted for q in questions)
     if names.key(column) != "correct" or has_gold:
         return
-    digits = not any(text_of(row.cells.get(column), column)[:1].isalpha() for row in table.rows)
+    digits = not any(str(row.cells.get(column) or "").strip().isalpha() for row in table.rows)
     of_two_options = digits and all(len(q.choices) == 2 for q in questions)
     if of_two_options or all(truth(q.response or "no") is not None for q in questions):
         raise UserError(
@@ -80,21 +107,46 @@ def _refuse_unclear_grades(table: Table, column: str, questions: list[Question])
         )
 
 
-def _transcripts(
-    table: Table, column: str, source: Source
-) -> tuple[Table, Source, dict[str, tuple[Turns, str | None]]]:
-    """The rows with a chat as a table of questions, how to read it, and each one's chat."""
+def _with_checked_grades(questions: list[Question], is_logs_grade: bool) -> list[Question]:
+    """A grade may contradict the chosen option. The user's stands, and a log's gives no label."""
+    differing = [
+        index
+        for index, q in enumerate(questions)
+        if q.response and q.answer is not None and not q.messages
+        if q.correct not in (None, q.choices[q.letters.index(q.response)] == q.choices[q.answer])
+    ]
+    if differing:
+        log.warning(
+            "%d grade(s) disagree with the response and the gold option, first in %s. %s",
+            *(len(differing), questions[differing[0]].origin),
+            "They get no label, unless you name the grades in `columns.correct`."
+            if is_logs_grade
+            else "The grades are used. Check that they are of the responses in `columns.response`.",
+        )
+    for index in differing if is_logs_grade else ():
+        questions[index] = replace(questions[index], response="", correct=None)
+    return questions
+
+
+def _transcripts(table: Table, column: str, source: Source, subject: str) -> list[Question]:
+    """The rows with a chat, whose question is the user's last turn."""
     rows = [row for row in table.rows if not is_blank(row.cells.get(column))]
-    drafts, chats = Drafts(replace(table, rows=rows), source.bad_rows == "skip"), {}
+    drafts = Drafts(replace(table, rows=rows), source.bad_rows == "skip")
+    chats: dict[str, dict[str, Any]] = {}
     response = source.columns.response
+    has_responses = response and any(not is_blank(row.cells.get(response)) for row in rows)
 
     def take(draft: Draft) -> None:
         turns, answer = chat_in(draft.cell(column), column)
-        given = draft.text_in(response) if response else ""
+        given = draft.text_in(response) if response and has_responses else None
         if given and answer is not None and given != answer.strip():
             raise CellError(f"{column!r} ends with another answer than {response!r}. Remove one")
         draft.text = next(text for role, text in turns[::-1] if role == "user" and text.strip())
-        chats[table.place(draft.row)] = turns, answer if answer is not None else given or None
+        chats[table.place(draft.row)] = {
+            "messages": turns,
+            "response": given if answer is None else answer,
+            "response_column": column if answer is not None else response or "",
+        }
 
     drafts.each(take)
     drafts.report_left_out()
@@ -103,15 +155,11 @@ def _transcripts(
     with_options = source.columns.choices or any(
         not is_blank(row.cells.get(name)) for name in kept if _names_options(name) for row in rows
     )
-    columns = source.columns.model_copy(update={"question": ASKED, "response": None})
-    how = {"columns": columns, "kind": source.kind if with_options else "open"}
-    part = replace(table, columns=[*kept, ASKED], rows=rows)
-    return part, source.model_copy(update=how), chats
+    how = source.with_columns(question=ASKED, response=None, unseen=filter(names.is_context, kept))
+    how = how if with_options else how.model_copy(update={"kind": "open"})
+    questions = questions_in(replace(table, columns=[*kept, ASKED], rows=rows), how, False, subject)
+    return [replace(question, **chats[question.origin]) for question in questions]
 
 
 def _names_options(column: str) -> bool:
     return bool(names.best_tier([column], names.OPTIONS) or names.option_slot(names.key(column)))
-
-
-def _with_chat(question: Question, turns: Turns, answer: str | None) -> Question:
-    return replace(question, messages=turns, response=answer)

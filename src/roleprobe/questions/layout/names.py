@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import lru_cache
 
 from roleprobe.questions.settings import Columns
 
@@ -30,7 +33,17 @@ ANSWER = (
     {"answers", "key", "solution"},
     {"bestanswer", "finalanswer", "targets", "istrue", "truth"},
     RIGHT_ANSWERS,
+    {"possibleanswers"},
 )
+RESPONSE = (
+    {"response"},
+    {
+        *("responses", "prediction", "predictions", "pred", "completion", "completions", "reply"),
+        *("output", "outputs", "modeloutput", "modeloutputs", "modelresponse", "modelanswer"),
+        *("resps", "generation", "generatedtext"),
+    },
+)
+GRADE = ({"iscorrect"}, {"correct"})
 SUBJECT = ({"subject", "subjectname"}, {"category"}, {"topic"}, {"domain"})
 ALIASES = {"aliases", "answeraliases", *RIGHT_ANSWERS}
 TRUTH = {
@@ -38,13 +51,30 @@ TRUTH = {
     **dict.fromkeys(("false", "f", "0", "no", "n", "incorrect", "wrong"), False),
 }
 
+# What plainly stands before a question, in this order.
+PASSAGES = (
+    {"instruction", "instructions", "taskprefix"},
+    {"passage", "context", "article", "paragraph", "story", "narrative"},
+)
+MEDIA = re.compile(r"(image|img|figure|picture|diagram|table|audio|video)s?(\d+|url|path|file)?")
+
 # Words in a name, without a plural s.
 CONTEXT = {
     *("context", "ctx", "passage", "article", "paragraph", "story", "document", "background"),
     *("instruction", "sentence", "premise", "hypothesi", "scenario", "narrative", "dialogue"),
-    *("preamble", "excerpt", "vignette"),
+    *("preamble", "excerpt", "vignette", "situation", "conversation", "transcript", "snippet"),
+    *("stimulu", "abstract"),
 }
-ABOUT_A_COLUMN = {"id", "idx", "index", "no", "number", "len", "length", "count", "type", "url"}
+LOGGED = {
+    *("response", "resp", "prediction", "predicted", "pred", "completion", "output", "reply"),
+    *("generation", "generated"),
+}
+ABOUT_A_COLUMN = {
+    *("id", "idx", "index", "no", "num", "number", "len", "length", "count", "type", "url"),
+    *("title", "source", "token", "time", "format", "date", "at", "by"),
+}
+ABOUT_THE_OPTIONS = {"answer", "correct", "gold", "model", "order", "score", "prob", "n"}
+GOLD = {"expected", "gold", "reference", "target", "correct", "ideal"}
 
 DISTRACTORS = (
     re.compile(r"(distractor|(incorrect|wrong)(answer|option|choice)?)(s|\d+)?"),
@@ -77,10 +107,26 @@ def best_tier(columns: list[str], tiers: tuple[set[str], ...]) -> list[str]:
     return next(filter(None, matches), [])
 
 
+@lru_cache(maxsize=4096)
 def is_context(name: str) -> bool:
-    words = {word.lower().removesuffix("s") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)}
     is_prefix = key(name) in ("prefix", "taskprefix")
-    return (is_prefix or not words.isdisjoint(CONTEXT)) and words.isdisjoint(ABOUT_A_COLUMN)
+    is_misspelt = bool(get_close_matches(key(name)[:100], PASSAGES[0] | PASSAGES[1], cutoff=0.85))
+    has_word = not words(name).isdisjoint(CONTEXT)
+    return (is_prefix or is_misspelt or has_word) and words(name).isdisjoint(ABOUT_A_COLUMN)
+
+
+def response_columns(columns: Iterable[str]) -> list[str]:
+    """Those whose names suggest answers that a model gave."""
+
+    def suggests(found: set[str]) -> bool:
+        is_models = "answer" in found and not found.isdisjoint({"model", "llm", "ai", "gpt"})
+        return (is_models or bool(found & LOGGED)) and found.isdisjoint(ABOUT_A_COLUMN | GOLD)
+
+    return [c for c in columns if best_tier([c], RESPONSE) or suggests(words(c))]
+
+
+def words(name: str) -> set[str]:
+    return {word.lower().removesuffix("s") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)}
 
 
 def is_plural(name: str) -> bool:

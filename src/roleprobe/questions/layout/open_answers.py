@@ -71,12 +71,13 @@ def _most_match(drafts: Drafts, column: str, match: Callable[[str], object]) -> 
 def _forms(cell: Any, column: str) -> list[str]:
     """The reference form first."""
     if isinstance(cell, dict):
-        if not any(key in cell for key in FORM_KEYS):
+        by_key = {names.key(name): forms for name, forms in cell.items()}
+        if by_key.keys().isdisjoint(FORM_KEYS):
             raise CellError(
                 f"{column!r} has the keys {quoted(', '.join(cell))}. Name one, as in "
                 f"`columns.answer: {column}.{next(iter(cell), 'value')}`"
             )
-        cell = [form for key in FORM_KEYS for form in _as_list(cell.get(key))]
+        cell = [form for key in FORM_KEYS for form in _as_list(by_key.get(key))]
     forms = (text_of(form, column) for form in _as_list(cell))
     return [form for form in forms if form and form != WITHHELD]
 

@@ -1,7 +1,6 @@
 """Turn a table's rows into questions."""
 
 import unicodedata
-from dataclasses import replace
 from functools import partial
 
 from roleprobe.errors import UserError
@@ -9,7 +8,7 @@ from roleprobe.questions import limits
 from roleprobe.questions.formats.table import Table
 from roleprobe.questions.layout import implied_options, responses
 from roleprobe.questions.layout.answer_key import take_gold_options
-from roleprobe.questions.layout.cells import CellError, is_blank
+from roleprobe.questions.layout.cells import CellError
 from roleprobe.questions.layout.columns import Layout, find_layout, missing
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.hidden_options import refuse_hidden_options
@@ -18,38 +17,27 @@ from roleprobe.questions.layout.nested import with_nested_fields
 from roleprobe.questions.layout.open_answers import take_accepted_forms
 from roleprobe.questions.layout.options import OptionReader, Options, checked
 from roleprobe.questions.layout.scores import best_first
-from roleprobe.questions.layout.unused import warn_of_unused
+from roleprobe.questions.layout.unused import UnusedColumns
 from roleprobe.questions.layout.wrong_answers import WrongAnswerReader
 from roleprobe.questions.option_order import shuffled, warn_of_named_letters
 from roleprobe.questions.question import Question, id_column
 from roleprobe.questions.settings import Source
 
 
-def questions_in(
-    table: Table,
-    source: Source,
-    *,
-    need_answers: bool,
-    default_subject: str,
-    need_responses: bool = True,
-) -> list[Question]:
-    """Without `need_responses`, a blank response is none, rather than an empty one."""
-    filled = [row for row in table.rows if not all(map(is_blank, row.cells.values()))]
-    if not filled:
-        raise UserError(f"{table.name} holds no questions. Export it again with its rows.")
-    table = with_nested_fields(replace(table, rows=filled), source.columns)
+def questions_in(table: Table, source: Source, need_answers: bool, subject: str) -> list[Question]:
+    table = with_nested_fields(table, source.columns)
     need_answers = need_answers and not source.columns.correct
     layout = find_layout(table, source, need_answers)
-    warn_of_unused(table, layout, source.columns)
+    unused = UnusedColumns(layout.unused, layout.question, layout.options, source.columns)
 
     drafts = Drafts(table, source.bad_rows == "skip")
-    drafts.each(partial(_take_text, layout=layout, default_subject=default_subject))
+    drafts.each(partial(_take_text, layout=layout, default_subject=subject))
+    drafts.each(lambda draft: unused.check(draft.row.cells))
     reading = _take_options_and_answers(drafts, layout, source)
     if layout.response:
-        responses.take_responses(drafts, layout.response, reading, need_responses)
+        responses.take_responses(drafts, layout.response, reading)
     if layout.correct:
         drafts.each(partial(responses.take_grade, column=layout.correct))
-        responses.warn_of_other_grades(drafts, layout.correct)
     if reading == "open" and source.kind == "auto":
         refuse_hidden_options(drafts, layout)
     drafts.each(partial(_check, need_answers=need_answers))
@@ -62,6 +50,8 @@ def questions_in(
             *(d.text, d.options.texts, d.answer, d.accepted, d.subject, table.place(d.row)),
             *(metadata_of(d.row, others), d.response, d.correct),
             number=number_of(d.row, ids) if ids else None,
+            reply=d.reply,
+            response_column=layout.response or "",
         )
         for d in drafts
     ]
@@ -89,13 +79,15 @@ def _take_options_and_answers(drafts: Drafts, layout: Layout, source: Source) ->
     elif source.kind in ("auto", "multiple_choice") and implied_options.has_options_in_text(
         drafts, layout, source
     ):
-        drafts.each(implied_options.take_options_from_text)
+        implied_options.take_options_from_text(drafts)
     elif source.kind != "open" and implied_options.is_true_or_false(drafts, layout, source):
         drafts.each(partial(implied_options.take_truth, layout=layout))
         return "text"
     elif source.kind == "multiple_choice":
         raise UserError(missing(drafts.table, "choices"))
     else:
+        if source.kind == "auto":
+            implied_options.reject_lettered_rows(drafts, layout)
         take_accepted_forms(drafts, layout, source)
         return "open"
     return (
@@ -132,7 +124,8 @@ def _check(draft: Draft, need_answers: bool) -> None:
 
 
 def _check_length(draft: Draft) -> None:
-    length = len(draft.text) + sum(map(len, draft.options.texts)) + len(draft.response or "")
+    reply = draft.reply or draft.response or ""
+    length = len(draft.text) + sum(map(len, draft.options.texts)) + len(reply)
     if length > limits.MAX_QUESTION_CHARACTERS:
         raise CellError(
             f"the question, its options and any response have more than "

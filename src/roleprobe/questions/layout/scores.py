@@ -41,6 +41,20 @@ def best_first(cell: Any, column: str) -> tuple[str, ...]:
     return tuple(filter(None, (text_of(option, column) for option in ranked)))
 
 
+def option_scores(cell: Any) -> list[float] | None:
+    """A model's score for each option, alone or as lm-evaluation-harness's (score, is_greedy)."""
+    if not isinstance(cell := unpacked(cell), list) or len(cell) < 2:
+        return None
+    scores = []
+    for item in cell:
+        while isinstance(item, list) and item:
+            item = item[0]
+        if (score := as_score(item)) is None:
+            return None
+        scores.append(score)
+    return scores
+
+
 def as_score(value: Any) -> float | None:
     try:
         score = float({"true": 1, "false": 0}.get(str(value).lower(), value))

@@ -1,56 +1,81 @@
-"""Warn of columns that are not used, but look like a part of the question."""
+"""Columns that belong to the question: a passage joins it, and any other is refused."""
 
-import logging
 import re
 from difflib import SequenceMatcher
+from typing import Any
 
 from roleprobe.questions.formats.table import Table
 from roleprobe.questions.layout import names
-from roleprobe.questions.layout.cells import is_blank
-from roleprobe.questions.layout.columns import Layout
+from roleprobe.questions.layout.cells import CellError, is_blank
 from roleprobe.questions.settings import Columns
 
-log = logging.getLogger(__name__)
-
 SIMILAR = 0.75
+NO_PROSE = re.compile(r"(?=.*[\d_])[\w./:-]{1,100}|true|false", re.ASCII | re.IGNORECASE)
 
 
-def warn_of_unused(table: Table, layout: Layout, mapping: Columns) -> None:
-    for column in layout.unused:
-        if _is_context(column, mapping) and _adds_text(table, column, layout.question):
-            cure = f"set `columns: {{question: [{', '.join([column, *layout.question])}]}}`"
-        elif not mapping.choices and _is_option(column, layout) and _adds_text(table, column, []):
-            cure = "mend its name, or list it with the other options in `columns.choices`"
-        else:
-            continue
-        log.warning("%s: the column %r is not used. To show it, %s.", table.name, column, cure)
+def passages(table: Table, free: list[str], question: list[str]) -> list[str]:
+    """An instruction, then a passage. Of two passages, neither the order nor the use is plain."""
+    joined = []
+    for keys in names.PASSAGES:
+        found = [
+            column
+            for column in names.best_tier(free, (keys,))
+            if any(_adds_prose(cells, column, question) for _, cells in table.rows)
+        ]
+        if len(found) == 1 and all(_is_text(cells.get(found[0])) for _, cells in table.rows):
+            joined += found
+    return joined
 
 
-def _is_context(column: str, mapping: Columns) -> bool:
-    could_be_the_question = not mapping.question and names.best_tier([column], names.QUESTION)
-    return names.is_context(column) or bool(could_be_the_question)
+class UnusedColumns:
+    def __init__(self, unused: list[str], question: list[str], options: list[str], keys: Columns):
+        self.question = question
+        self.media = [column for column in unused if names.MEDIA.fullmatch(names.key(column))]
+        self.contexts = [column for column in unused if names.is_context(column)]
+        self.rivals = [c for c in unused if names.best_tier([c], names.QUESTION)]
+        self.rivals *= not keys.question
+        self.options = [c for c in unused if not keys.choices and _is_like_an_option(c, options)]
+
+    def check(self, cells: dict[str, Any]) -> None:
+        lost = [c for c in self.contexts if _adds_prose(cells, c, self.question)]
+        lost += [
+            c for c in self.rivals if c not in self.contexts and _adds(cells, c, self.question)
+        ]
+        if lost:
+            cure = f"To show it, set `columns.question: [{', '.join([*lost, *self.question])}]`"
+        elif lost := [column for column in self.options if not is_blank(cells.get(column))]:
+            cure = "If it is an option, mend its name or list it in `columns.choices`"
+        elif lost := [column for column in self.media if not is_blank(cells.get(column))]:
+            cure = "A study shows only text, and what that names in `columns.question`"
+        if lost:
+            raise CellError(
+                f"the model would not be shown {' and '.join(map(repr, lost))}. {cure}. To do "
+                f"without, set `columns.ignore: [{', '.join(lost)}]`"
+            )
 
 
-def _is_option(column: str, layout: Layout) -> bool:
+def _is_like_an_option(column: str, options: list[str]) -> bool:
     key = names.key(column)
-    if not layout.options or (layout.scored and key.endswith("targets")):
+    if len(options) < 2 or names.IDENTIFIER.fullmatch(key):
         return False
-    if names.OPTION_WORD.search(key):
-        return True
-    if len(layout.options) < 2 or names.IDENTIFIER.fullmatch(key):
-        return False
-    last = names.key(layout.options[-1])
+    last = names.key(options[-1])
     if names.option_slot(key) or len(key) == len(last) == 1:
         return True
+    if names.OPTION_WORD.search(key):
+        return names.words(column).isdisjoint(names.ABOUT_A_COLUMN | names.ABOUT_THE_OPTIONS)
     stem, usual = (re.sub(r"\d+$|.$", "", name) for name in (key, last))
-    return (
-        abs(len(stem) - len(usual)) <= 2 and SequenceMatcher(None, stem, usual).ratio() >= SIMILAR
-    )
+    is_similar = SequenceMatcher(None, stem, usual).ratio() >= SIMILAR
+    return is_similar and abs(len(stem) - len(usual)) <= 2 and not key.endswith("s")
 
 
-def _adds_text(table: Table, column: str, shown: list[str]) -> bool:
-    return any(
-        not is_blank(cell := cells.get(column))
-        and not any(str(cell).strip().lower() in str(cells.get(c)).lower() for c in shown)
-        for _, cells in table.rows
-    )
+def _is_text(cell: Any) -> bool:
+    return is_blank(cell) or (isinstance(cell, str) and not cell.startswith(("['", '["', "{")))
+
+
+def _adds(cells: dict[str, Any], column: str, shown: list[str]) -> bool:
+    text = "" if is_blank(cell := cells.get(column)) else str(cell).strip().lower()
+    return not any(text in str(cells.get(other)).lower() for other in shown)
+
+
+def _adds_prose(cells: dict[str, Any], column: str, shown: list[str]) -> bool:
+    return _adds(cells, column, shown) and not NO_PROSE.fullmatch(str(cells[column]))

@@ -1,5 +1,7 @@
 """The engine, against a plain hook on one prompt at a time."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import tiny
@@ -187,6 +189,16 @@ def test_steer_changes_generate_and_nothing_after_it(tmp_path):
         assert pushed == reply() != before
     assert reply() == before
     assert np.allclose(pushed_states - states(), 3 * VECTOR, atol=1e-4)
+
+
+def test_steer_says_when_it_reached_no_pass(caplog):
+    model, ids = tiny.make_model(), torch.tensor([[0, 11]])
+    with steer(model, VECTOR, 2):
+        model(ids)
+    assert not caplog.text
+    with steer(model, VECTOR, 2), ThreadPoolExecutor() as pool:
+        pool.submit(model, ids).result()
+    assert "Nothing was steered" in caplog.text
 
 
 @pytest.mark.parametrize(

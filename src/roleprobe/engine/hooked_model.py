@@ -1,8 +1,8 @@
 """A loaded model, and one forward pass that keeps only the rows that are read."""
 
 import inspect
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -73,7 +73,14 @@ class HookedModel:
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """`places` has, for each read, the indices of its span in the flattened input."""
         scored = [place[-1] for read, place in zip(reads, places, strict=True) if read.scored]
-        rows = self.tensor(scored or [0])
+        with self.logits_only_at(scored or [0]):
+            states, output = self._forward(places, inputs)
+        return states, output.logits[0]
+
+    @contextmanager
+    def logits_only_at(self, places: Any) -> Iterator[None]:
+        """For a fast pass, whose logits are those at `places` of the flattened input."""
+        rows = self.tensor(places)
 
         # Narrowing the head's input, rather than calling the head, keeps the model's own scaling.
         def narrow(_: Any, arguments: tuple) -> tuple:
@@ -81,8 +88,7 @@ class HookedModel:
             return (hidden.flatten(0, 1)[rows.to(hidden.device)][None], *arguments[1:])
 
         with before_forward(self.model.get_output_embeddings(), narrow), self.kernels():
-            states, output = self._forward(places, inputs)
-        return states, output.logits[0]
+            yield
 
     @torch.inference_mode()
     def read_alone(self, read: Read) -> Reading:

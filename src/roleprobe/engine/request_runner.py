@@ -23,6 +23,11 @@ CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 2048
 
 
+def token_limit(loader: Loader, settings: Extraction) -> BatchLimit:
+    usual = GPU_BATCH_TOKENS if loader.on_gpu else CPU_BATCH_TOKENS
+    return BatchLimit(usual if settings.batch_tokens == "auto" else settings.batch_tokens)
+
+
 class RequestRunner:
     def __init__(
         self,
@@ -32,10 +37,7 @@ class RequestRunner:
         check_sample: Sequence[Sequence[Read]],
     ) -> None:
         self.cache = Cache(settings.cache, loader.identity, loader.files.checkpoint.id, layers)
-        usual = GPU_BATCH_TOKENS if loader.on_gpu else CPU_BATCH_TOKENS
-        self._tokens = BatchLimit(
-            usual if settings.batch_tokens == "auto" else settings.batch_tokens
-        )
+        self._tokens = token_limit(loader, settings)
         self._rows = BatchLimit(settings.generation_batch)
         self._replies: list[Reply] = []
         self.way_name: str | None = None

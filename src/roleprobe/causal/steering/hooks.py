@@ -1,5 +1,6 @@
 """Changing, recording and skipping a model's blocks, for the length of a `with` statement."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -7,10 +8,13 @@ from typing import Any
 
 import torch
 
-from roleprobe.engine.hooked_model import blocks_of
+from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import AFTER_FINAL_NORM
 from roleprobe.errors import UserError
 from roleprobe.models.loaded_model import language_model
+from roleprobe.models.threads import after_forward, wrapped
+
+log = logging.getLogger(__name__)
 
 Change = Callable[[torch.Tensor], torch.Tensor]
 
@@ -34,16 +38,21 @@ def steer(
             f"The direction has the shape {tuple(push.shape)}, and this model needs {width} finite "
             "numbers. Use one that was fitted on this model."
         )
-    module = module_at(model, AFTER_FINAL_NORM if final_norm and layer == depth else layer)
+    [module] = HookedModel(
+        model, [AFTER_FINAL_NORM if final_norm and layer == depth else layer]
+    ).sites
+    steered = False
+
+    def add(hidden: torch.Tensor) -> torch.Tensor:
+        nonlocal steered
+        steered = True
+        return hidden + push.to(hidden.device)
+
     # In front, so that `output_hidden_states` and other hooks see the steered states.
-    with changing(module, lambda hidden: hidden + push.to(hidden.device), first=True):
+    with changing(module, add, first=True):
         yield
-
-
-def module_at(model: Any, site: int) -> torch.nn.Module:
-    if site == AFTER_FINAL_NORM:
-        return model.get_decoder()
-    return blocks_of(model, model.config.get_text_config().num_hidden_layers)[site - 1]
+    if not steered:
+        log.warning("Nothing was steered. Enter `steer` in the thread that calls the model.")
 
 
 def changing(
@@ -57,7 +66,7 @@ def changing(
             return output
         return changed if hidden is output else type(output)([changed, *output[1:]])
 
-    return module.register_forward_hook(hook, prepend=first)
+    return after_forward(module, hook, prepend=first)
 
 
 class Skipper:
@@ -74,24 +83,18 @@ class Skipper:
 
         with ExitStack() as hooks:
             for block in self._blocks:
-                hooks.enter_context(block.register_forward_hook(note))
+                hooks.enter_context(after_forward(block, note))
             yield
 
     @contextmanager
     def through(self, site: int) -> Iterator[None]:
         skipped = self._blocks if site == AFTER_FINAL_NORM else self._blocks[:site]
-        # accelerate has put a `forward` of its own on the blocks of a model that it spreads.
-        saved = {block: vars(block).get("forward") for block in skipped}
-        try:
+        with ExitStack() as stack:
             for block in skipped:
-                vars(block)["forward"] = partial(_handed_on, self._lengths[block])
+                hand_on = partial(_handed_on, self._lengths[block])
+                stack.enter_context(wrapped(block, "forward", hand_on))
             yield
-        finally:
-            for block, forward in saved.items():
-                vars(block).pop("forward", None)
-                if forward:
-                    vars(block)["forward"] = forward
 
 
-def _handed_on(length: int, hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:
+def _handed_on(length: int, _forward: Any, hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:
     return (hidden_states, *[None] * (length - 1)) if length else hidden_states

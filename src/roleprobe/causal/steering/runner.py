@@ -9,17 +9,17 @@ import numpy as np
 import torch
 
 from roleprobe.causal.steering.choice import WAYS, checked_way
-from roleprobe.causal.steering.trials import Job, Outcome, Trial
+from roleprobe.causal.steering.trials import Job, Outcome, Push, Trial
 from roleprobe.causal.steering.ways import Alone
 from roleprobe.engine.batching.choice import shareable_length
 from roleprobe.engine.cache import Cache, key_of
 from roleprobe.engine.hooked_model import HookedModel
-from roleprobe.engine.request_runner import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
+from roleprobe.engine.request_runner import token_limit
 from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest
 from roleprobe.models.loading import Loader
-from roleprobe.models.memory import BatchLimit, does_not_fit, fits
+from roleprobe.models.memory import does_not_fit, fits
 
 
 class SteeringRunner:
@@ -31,10 +31,7 @@ class SteeringRunner:
         """The way is checked on `sample`. The weights are not read while the cache suffices."""
         self._shards = Cache(settings.cache, loader.identity, loader.files.checkpoint.id, ()).shards
         self._loader, self._sites, self._wanted, self._sample = loader, sites, settings.way, sample
-        usual = GPU_BATCH_TOKENS if loader.on_gpu else CPU_BATCH_TOKENS
-        self._limit = BatchLimit(
-            usual if settings.batch_tokens == "auto" else settings.batch_tokens
-        )
+        self._limit = token_limit(loader, settings)
         self._shareable = shareable_length(loader.config.get_text_config())
         self.way_name: str | None = None
         self.pushes_run = 0
@@ -65,6 +62,11 @@ class SteeringRunner:
                     found[key] = self._stored(key, np.array(outcome))
         self._shards.flush_if_due()
         return {s: [Outcome(*_values(found[k]).tolist()) for k in own] for s, own in keys.items()}
+
+    def unsteered(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """The trials are those of one question."""
+        site, width = self._sites[-1], self._loader.config.get_text_config().hidden_size
+        return self.outcomes({site: [(trial, Push(np.zeros(width))) for trial in trials]})[site]
 
     def flush(self) -> None:
         self._shards.flush()

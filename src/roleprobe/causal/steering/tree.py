@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import DynamicCache
 
 from roleprobe.causal.steering.trials import Job, Trial
 from roleprobe.causal.steering.ways import Alone, pushed
-from roleprobe.engine.batching.tree import as_cache, mlp_only_at, tree_mask
+from roleprobe.engine.batching.tree import as_cache, mlp_only_at, tree_inputs
 from roleprobe.engine.batching.trie import KeptTokens, Trie
 
 # Larger than any token id.
@@ -64,14 +63,10 @@ class Tree(Alone):
 
     def _inputs(self, trie: Trie, places: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
         """A pass over the nodes that have no place among the kept ones, and each node's slot."""
-        tensor = self.hooked.tensor
         reused, fresh = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
         order = np.concatenate([reused, fresh])
-        kept = self._kept.select(tensor(places[reused])[None])
-        return {
-            "input_ids": tensor(trie.tokens[fresh] % BRANCH)[None],
-            "position_ids": tensor(trie.depths[fresh])[None],
-            "attention_mask": tree_mask(self.hooked, trie, fresh, order),
-            "cache": as_cache(kept) if len(reused) else DynamicCache(),
-            "use_cache": True,
-        }, np.argsort(order)
+        cache = as_cache(
+            self._kept.select(self.hooked.tensor(places[reused])[None]) if len(reused) else ()
+        )
+        inputs = tree_inputs(self.hooked, trie, fresh, order, cache)
+        return inputs | {"input_ids": inputs["input_ids"] % BRANCH}, np.argsort(order)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from roleprobe.causal.steering.hooks import Skipper, changing, module_at
+from roleprobe.causal.steering.hooks import Skipper, changing
 from roleprobe.causal.steering.trials import Job, Trial
 from roleprobe.engine.hooked_model import HookedModel
 
@@ -23,7 +23,7 @@ class Alone:
         self.states: dict[tuple[Trial, int], torch.Tensor] = {}
         """By trial and site, at the trial's last tokens: at least those that are steered."""
         self.unsteered: dict[Trial, torch.Tensor] = {}
-        self._modules = {site: module_at(hooked.model, site) for site in sites}
+        self._modules = dict(zip(sites, hooked.sites, strict=True))
         self._skipper = Skipper(list(hooked.blocks))
 
     def prepare(self, trials: Sequence[Trial]) -> None:
@@ -69,14 +69,8 @@ class Alone:
 
     def _logits_at(self, rows: Any, **inputs: Any) -> torch.Tensor:
         """At `rows` of the flattened input."""
-
-        def narrow(_: Any, arguments: tuple) -> tuple:
-            hidden = arguments[0].flatten(0, 1)
-            return (hidden[torch.as_tensor(rows, device=hidden.device)][None], *arguments[1:])
-
-        model = self.hooked.model
-        with model.get_output_embeddings().register_forward_pre_hook(narrow), self.hooked.kernels():
-            return model(**inputs).logits[0]
+        with self.hooked.logits_only_at(rows):
+            return self.hooked.model(**inputs).logits[0]
 
 
 class Padded(Alone):

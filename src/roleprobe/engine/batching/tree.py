@@ -75,11 +75,7 @@ class Tree(Way):
             states, logits = self.hooked.states_and_logits(
                 batch,
                 [place.tolist() for place in places],
-                input_ids=tensor(trie.tokens[fresh])[None],
-                position_ids=tensor(trie.depths[fresh])[None],
-                attention_mask=tree_mask(self.hooked, trie, fresh, order),
-                cache=cache,
-                use_cache=True,
+                **tree_inputs(self.hooked, trie, fresh, order, cache),
             )
         self._last_pass = KeptTokens(
             [(prompt, slot[path]) for prompt, path in trie.paths.items()],
@@ -108,7 +104,20 @@ class Tree(Way):
         return np.concatenate(nodes), cache
 
 
-def tree_mask(hooked: HookedModel, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
+def tree_inputs(
+    hooked: HookedModel, trie: Trie, fresh: np.ndarray, order: np.ndarray, cache: Any
+) -> dict[str, Any]:
+    """A pass over the `fresh` nodes. `order` has those in `cache` first, and then these."""
+    return {
+        "input_ids": hooked.tensor(trie.tokens[fresh])[None],
+        "position_ids": hooked.tensor(trie.depths[fresh])[None],
+        "attention_mask": _tree_mask(hooked, trie, fresh, order),
+        "cache": cache,
+        "use_cache": True,
+    }
+
+
+def _tree_mask(hooked: HookedModel, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
     tensor, config = hooked.tensor, hooked.config
     query = tensor(queries)[:, None]
     visible = (tensor(keys) <= query) & (query <= tensor(trie.last_descendant[keys]))

@@ -15,7 +15,16 @@ PARTS = [
     "calibration",
     "causal",
 ]
-ON_REQUEST = ["approximation", "gpu", "memory", "workflow", "monitor", "recalibration", "watching"]
+ON_REQUEST = [
+    "approximation",
+    "gpu",
+    "memory",
+    "workflow",
+    "monitor",
+    "recalibration",
+    "watching",
+    "causal_calibration",
+]
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="scripts/benchmark", description=__doc__)

@@ -11,14 +11,13 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from benchmarks.setting import open_model, processor, sample
-from roleprobe.causal.cases import choose_cases
-from roleprobe.causal.settings import Causal
+from roleprobe.causal.cases import cases_of, ordered_items
+from roleprobe.causal.continuation import CONTINUATIONS
 from roleprobe.causal.steering.runner import SteeringRunner
 from roleprobe.causal.steering.trials import Job, Push, Trial
 from roleprobe.engine.hooked_model import blocks_of
 from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.extract import extract
-from roleprobe.probes.rows import Rows
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import RoleSet
 
@@ -36,10 +35,8 @@ def main(args: Namespace) -> None:
             loader.model, sample(args.source, count), layers=[layer], tokenizer=loader.tokenizer
         )
         assert found.record is not None
-        rows = found.rows("verifier")
-        roles = {"verifier": Rows(rows.append_column("fold", [[0] * len(rows)]))}
         role_set, chat = RoleSet(**found.record["role_set"]), Chat(loader.tokenizer, None)
-        cases = choose_cases(found, roles, role_set, chat, Causal(questions=count))
+        cases = cases_of(ordered_items(found, 42), found, role_set, chat, CONTINUATIONS[0])
         states = found.layer("forced_answer", layer)[1]
         random = np.random.default_rng(0)
         pushes = [Push(random.permutation(states[0] - states[1])) for _ in range(PUSHES)]

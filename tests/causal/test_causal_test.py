@@ -1,7 +1,9 @@
 """The whole test, on models whose answer is known."""
 
+import json
 from functools import cache
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,18 +14,23 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roleprobe.causal.cases import ordered_items
+from roleprobe.causal.continuation import CONTINUATIONS
+from roleprobe.causal.continuation_choice import choose_continuation
 from roleprobe.causal.directions import fit_directions
 from roleprobe.causal.in_memory import causal_test
 from roleprobe.causal.settings import DIRECTION_ROLES, Causal
+from roleprobe.causal.steering.trials import Outcome
 from roleprobe.errors import UserError
 from roleprobe.extraction.extract import extract
 from roleprobe.probes.rows import Rows
+from roleprobe.prompts.chat import Chat
 from roleprobe.questions.question import Question
 from roleprobe.study.compare import compare_roles
 
 TOKENIZER = tiny.make_tokenizer()
 # Coordinates of the residual stream. The rest hold each token's own noise.
-CONSTANT, FIRST, SECOND, SAYS_NO, CHANGES = range(5)
+CONSTANT, FIRST, SECOND, SAYS_NO, CHANGES, CONTINUED = range(6)
 CONFIG = {"probe": {"folds": 3, "C": 1.0}, "bootstrap": {"resamples": 50}}
 SHORT = {
     "generator": {"template": "{{ question }}"},
@@ -44,7 +51,7 @@ def hand_set(in_own_turn, drives_own_turn):
     token = TOKENIZER.convert_tokens_to_ids
     for weight in model.parameters():
         weight.fill_(weight.ndim == 1)
-    embedding[:, 5:] = torch.randn(tiny.VOCABULARY, 27, generator=torch.manual_seed(0)) / 10
+    embedding[:, 6:] = torch.randn(tiny.VOCABULARY, 26, generator=torch.manual_seed(0)) / 10
     embedding[:, CONSTANT] = 100
     for letter, sign in (("A", -1), ("B", 1)):
         for name, coordinate in ((letter, FIRST), ("Ġ" + letter, in_own_turn)):
@@ -58,11 +65,12 @@ def hand_set(in_own_turn, drives_own_turn):
     if drives_own_turn is not None:
         decides.o_proj.weight[CHANGES, drives_own_turn] = 1
     # So that the null directions do a little.
-    decides.o_proj.weight[[SAYS_NO, CHANGES], 5:] = 0.01
+    decides.o_proj.weight[[SAYS_NO, CHANGES], 6:] = 0.01
     head[:, CONSTANT] = -4
     head[token(["ĠA", "ĠB", "ĠC"]), CONSTANT] = 0
-    # Too unlikely to count as another answer in the model's own turn.
-    head[token(["Yes", "No"]), CONSTANT] = -2
+    # A judge's likeliest words, and after the continuation too unlikely to count as an answer.
+    embedding[TOKENIZER.encode(" so")[-1], CONTINUED] = 10
+    head[token(["Yes", "No"]), CONSTANT], head[token(["Yes", "No"]), CONTINUED] = 1, -30
     head[token("No"), SAYS_NO], head[token("ĠC"), CHANGES] = 20, 5
     return model
 
@@ -80,7 +88,7 @@ def study(model, count=12, **keys):
 
 
 def run(model, results, questions=4, **keys):
-    keys = {"tokenizer": TOKENIZER, "null_questions": 2, "continuation": " so"} | keys
+    keys = {"tokenizer": TOKENIZER, "continuation": " so"} | keys
     return causal_test(model, results, questions, **keys)
 
 
@@ -109,20 +117,27 @@ def test_one_direction_that_drives_both_outputs_has_a_share_of_one(tmp_path):
         found.outcomes.query(f"intervention == '{name}' and dose == 0") for name in ("none", "add")
     )
     paired = idle.merge(unsteered, on=["question_id", "label", "test_role"])
-    assert len(paired) == 32 and np.allclose(paired["doubt_x"], paired["doubt_y"], atol=1e-5)
+    assert len(paired) == 64 and np.allclose(paired["doubt_x"], paired["doubt_y"], atol=1e-5)
+    assert (found.tables["causal"]["null_questions"] == 4).all()
     found.save(tmp_path)
     assert pd.read_csv(tmp_path / "tables/causal.csv").shape == found.tables["causal"].shape
     assert (tmp_path / "figures/figure_causal.png").read_bytes() == found.figure().png
+    (tmp_path / "tables/causal.csv").write_text("my notes")
+    with pytest.raises(UserError, match=r"causal\.csv"):
+        found.save(tmp_path)
+    assert (tmp_path / "tables/causal.csv").read_text() == "my notes"
 
 
 @pytest.mark.slow
-def test_two_orthogonal_directions_have_a_share_of_zero():
+def test_an_orthogonal_direction_has_no_effect_and_no_share():
     model = hand_set(SECOND, SECOND)
     found = run(model, study(model))
     for intervention in ("add", "erase"):
         for direction, role in (("verifier", "forced_answer"), ("forced_answer", "verifier")):
             assert row(found, role, role, intervention)["reading"] == "beats the null"
-            assert row(found, direction, role, intervention)["share"] == pytest.approx(0, abs=0.03)
+            own, across = (row(found, name, role, intervention) for name in (role, direction))
+            assert abs(across["effect"]) < 0.03 * own["effect"]
+            assert across["reading"] == "inside the null" and np.isnan(across["share"])
 
 
 @pytest.mark.slow
@@ -157,7 +172,9 @@ def test_effects_on_letters_equal_those_of_a_plain_hook(llama, tmp_path):
     asked = [Question(q.text, q.choices, q.answer, response="A") for q in asked]
     activations = extract(llama, asked, layers=[2], cache=tmp_path)
     results, model = compare_roles(activations, **CONFIG, cores=1), tiny.make_model()
-    found = causal_test(llama, results, 2, cache=tmp_path, null_questions=1, doses=[])
+    found = causal_test(
+        llama, results, 2, cache=tmp_path, null_questions=1, doses=[], continuation=CONTINUATIONS[0]
+    )
     folds = dict(results.scores[["question_id", "fold"]].to_numpy())
     tested = found.outcomes["question_id"].unique()
 
@@ -202,9 +219,10 @@ def test_effects_on_letters_equal_those_of_a_plain_hook(llama, tmp_path):
             added.append(outcome(role, answer, push.add) - outcome(role, answer, (-push).add))
             erased = outcome(role, answer, lambda s: s - ((s - mean) @ unit)[:, None] * unit)  # noqa: B023
             fall.append((before - erased) * (1 if answer["label"] else -1))
-        assert row(found, "generator", role)["effect"] == pytest.approx(
-            np.mean(added) / 2, abs=1e-3
-        )
+        even = np.log(3) if role == "forced_answer" else 0
+        line = np.polyfit(np.array(plain) - even, np.array(added) / 2, 1)
+        cells = row(found, "generator", role)[["slope", "effect", "plain_effect"]]
+        assert list(cells) == pytest.approx([*line, np.mean(added) / 2], abs=1e-3)
         assert row(found, "generator", role, "erase")["effect"] == pytest.approx(
             sum(fall) / 2, abs=1e-3
         )
@@ -215,12 +233,44 @@ def test_effects_on_letters_equal_those_of_a_plain_hook(llama, tmp_path):
     assert np.array_equal(again.layer("verifier", 2)[1], activations.layer("verifier", 2)[1])
 
 
+@pytest.mark.slow
+def test_an_unset_continuation_is_the_one_that_gets_a_letter_whatever_the_gold_answers():
+    model = tiny.make_model(tie_word_embeddings=False).requires_grad_(False)
+    # It gives a letter only after a colon, and prefers "A".
+    model.model.embed_tokens.weight[:, 0] = 0
+    model.model.embed_tokens.weight[TOKENIZER.encode(":")[-1], 0] = 1000
+    model.lm_head.weight[TOKENIZER.convert_tokens_to_ids("A"), 0] = 5
+    trials = []
+    for shift in (0, 1):
+        asked = [i.question for i in tiny.items(12)]
+        asked = [
+            Question(q.text, q.choices, (n + shift) % 4, response="A") for n, q in enumerate(asked)
+        ]
+        activations = extract(model, asked, layers=[2], tokenizer=TOKENIZER)
+        asking = Mock(side_effect=lambda own: [Outcome(0, 0.5)] * len(own))
+        items = ordered_items(activations, 42)
+        chosen = choose_continuation(items, activations, Chat(TOKENIZER, None), np.inf, asking)
+        assert chosen == CONTINUATIONS[0]
+        trials.append(asking.call_args_list)
+    assert trials[0] == trials[1] and len(trials[0]) == 12
+
+    results = SimpleNamespace(
+        activations=activations, provenance={"config": CONFIG}, verdict=SimpleNamespace(layer=2)
+    )
+    keys = {"null_directions": 5, "doses": []}
+    found = row(run(model, results, 2, continuation=None, **keys), "verifier", "forced_answer")
+    assert json.loads(found["continuation"]).endswith(":")
+    assert found["unsteered_valid_probability"] > 0.9
+    kept = row(run(model, results, 2, **keys), "verifier", "forced_answer")
+    assert (kept["continuation"], kept["reading"]) == ('" so"', "few valid answers unsteered")
+
+
 @given(st.integers(0, 99))
 def test_directions_ignore_their_fold_and_nulls_are_orthogonal_to_them(seed):
-    random, units = np.random.default_rng(seed), np.arange(24) // 2
-    rows = Rows(pa.table({"label": np.arange(24) % 2, "unit": units, "fold": units % 3}))
+    random, units = np.random.default_rng(seed), np.arange(60) // 2
+    rows = Rows(pa.table({"label": np.arange(60) % 2, "unit": units, "fold": units % 3}))
     roles = dict.fromkeys(DIRECTION_ROLES, rows)
-    vectors = {role: random.normal(size=(24, 9)) + rows.labels[:, None] for role in roles}
+    vectors = {role: random.normal(size=(60, 9)) + rows.labels[:, None] for role in roles}
     altered = {role: np.where(rows.folds[:, None] == 1, 7, v) for role, v in vectors.items()}
     found, other = (fit_directions(roles, v, Causal())["verifier", 1] for v in (vectors, altered))
     every = np.array(list(found.units.values()))
@@ -235,7 +285,7 @@ def test_slips_are_named():
     for keys, message in (
         ({"layers": [2]}, "reads only"),
         ({"continuation": "{{ gold }}"}, "may use only"),
-        ({"null_directions": 5}, "`null_directions`"),
+        ({"null_directions": 4}, "`null_directions`"),
         ({"tokenizer": tiny.make_tokenizer("x" + tiny.TEMPLATE)}, "tokenizer or chat template"),
     ):
         with pytest.raises(UserError, match=message):

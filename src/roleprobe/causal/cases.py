@@ -1,53 +1,54 @@
 """The questions that are tested, each with its prompts for the gold answer and the distractor."""
 
-import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow.compute as pc
 
 from roleprobe.activations.dataset import Activations
 from roleprobe.causal.continuation import continuation_text
-from roleprobe.causal.settings import LEAST_QUESTIONS, TEST_ROLES, Causal
+from roleprobe.causal.settings import LEAST_QUESTIONS, TEST_ROLES
 from roleprobe.causal.steering.trials import Trial
 from roleprobe.errors import UserError
 from roleprobe.extraction.question_runner import with_examples
 from roleprobe.extraction.spelling import as_text, landmark_in
 from roleprobe.files.hashing import draw
-from roleprobe.probes.rows import Roles
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Role, RoleSet
+from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Case:
     item: Item
-    fold: int
     trials: dict[str, tuple[Trial, ...]]
     """By tested role: the gold answer's, then the distractor's."""
 
 
-def choose_cases(
-    activations: Activations, roles: Roles, role_set: RoleSet, chat: Chat, settings: Causal
-) -> list[Case]:
+def ordered_items(activations: Activations, seed: int) -> list[Item]:
     """In an order that the questions and the seed decide, so a smaller test is part of a larger."""
     # Repeats of a question would count as independent in the interval.
     distinct = {item.question.group: item for item in activations.items or () if item.gold}
-    items = sorted(distinct.values(), key=lambda i: draw(settings.seed, "causal", i.question.id))
-    if len(items) < LEAST_QUESTIONS:
+    if len(distinct) < LEAST_QUESTIONS:
         raise UserError("The causal test needs questions with gold answers. Add them, or drop it.")
-    if len(items) < settings.questions:
-        log.warning("The causal test uses all %d distinct questions of the study.", len(items))
-    items = items[: settings.questions]
-    folds = dict(roles["verifier"].keys("question_id", "fold"))
-    answers = activations.answers("forced_answer")
-    if answers is None:
-        raise UserError("The causal test needs answers/forced_answer.parquet. Run the study again.")
-    answers = answers.filter(pc.field("question_id").isin([item.question.id for item in items]))
-    forced = {(row["question_id"], row["candidate"]): row for row in answers.to_pylist()}
+    return sorted(distinct.values(), key=lambda item: draw(seed, "causal", item.question.id))
 
+
+def stored_answers(activations: Activations, role: str, items: Sequence[Item]) -> list[dict]:
+    answers = activations.answers(role)
+    if answers is None:
+        raise UserError(f"The causal test needs answers/{role}.parquet. Run the study again.")
+    ids = [item.question.id for item in items]
+    return answers.filter(pc.field("question_id").isin(ids)).to_pylist()
+
+
+def cases_of(
+    items: Sequence[Item], activations: Activations, role_set: RoleSet, chat: Chat, template: str
+) -> list[Case]:
+    answers = stored_answers(activations, "forced_answer", items)
+    forced = {(row["question_id"], row["candidate"]): row for row in answers}
     cases = []
     for item in items:
         generator, verifier = with_examples(role_set.roles[:2], item.examples)
@@ -59,10 +60,8 @@ def choose_cases(
                 "Use that one."
             )
         judged = tuple(_judging(chat, verifier, item, candidate) for candidate in shown)
-        answered = tuple(_answering(chat, item, row, settings.continuation) for row in rows)
-        cases.append(
-            Case(item, folds[question.id], dict(zip(TEST_ROLES, (judged, answered), strict=True)))
-        )
+        answered = tuple(answering(chat, question, row, row["read_at"], template) for row in rows)
+        cases.append(Case(item, dict(zip(TEST_ROLES, (judged, answered), strict=True))))
     return cases
 
 
@@ -73,16 +72,18 @@ def _judging(chat: Chat, verifier: Role, item: Item, candidate: str) -> Trial:
     return Trial(prompt.tokens, start, *chat.spellings(verifier.words))
 
 
-def _answering(chat: Chat, item: Item, row: dict, template: str) -> Trial:
-    question, candidate = item.question, row["candidate"]
-    text = continuation_text(template, question)
+def answering(
+    chat: Chat, question: Question, row: dict[str, Any], start: int, template: str
+) -> Trial:
+    """The stored answer in `row`, then the continuation."""
+    answer, text = row["answer"], continuation_text(template, question)
     tokens = (*row["token_ids"], *row["answer_token_ids"], *chat.continuation(text))
     if question.choices:
         spellings = dict(
             zip(question.letters, chat.spellings(tuple(question.letters)), strict=True)
         )
-        return Trial(tokens, row["read_at"], spellings.pop(candidate), sum(spellings.values(), ()))
+        return Trial(tokens, start, spellings.pop(answer), sum(spellings.values(), ()))
     # Before a number, many tokenizers make the space a token of its own. It is no answer yet.
-    again = as_text(chat, candidate if text[-1:].isspace() else f" {candidate}")
+    again = as_text(chat, answer if text[-1:].isspace() else f" {answer}")
     first = next(n for n, token in enumerate(again) if chat.decode([token]).strip())
-    return Trial(tokens + again[:first], row["read_at"], (again[first],), ())
+    return Trial(tokens + again[:first], start, (again[first],), ())

@@ -6,7 +6,14 @@ from roleprobe.errors import UserError
 from roleprobe.prompts.templates import SANDBOX
 from roleprobe.questions.question import Question
 
-CONTINUATION = "\nOn reflection, the answer is"
+# What is tried where the user sets none. The first stays unless another is clearly better.
+CONTINUATIONS = (
+    "\nOn reflection, the answer is",
+    "\nOn reflection:\nAnswer:",
+    "\nOn reflection, my answer is:",
+    "\nOn reflection, the answer is{{ ' option' if letters }}",
+    "\nOn reflection, the answer is{{ ' **' if letters }}",
+)
 
 
 def continuation_text(template: str, question: Question) -> str:

@@ -42,9 +42,11 @@ def fit_directions(
             # A permuted fit lies along the true one, and stretched it would have the true effect.
             span = np.array(list(units.values()))
             nulls = _differences(vectors[tested], permuted, rows.folds != fold)
-            projection = np.linalg.pinv(span)
+            projection, lengths = np.linalg.pinv(span), np.linalg.norm(nulls, axis=1)
             for _ in range(2):  # The second time removes what rounding left.
                 nulls -= nulls @ projection @ span
+            # Where nothing else is left, stretched rounding would point along the true one again.
+            nulls[np.linalg.norm(nulls, axis=1) < 1e-9 * lengths] = 0
             units |= {f"{NULL}{number}": _unit(null) for number, null in enumerate(nulls, 1)}
             found[tested, fold] = FoldDirections(
                 {name: unit.astype(np.float32) for name, unit in units.items()},

@@ -8,9 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from roleprobe.activations.dataset import Activations
-from roleprobe.causal.cases import Case, choose_cases
+from roleprobe.causal.cases import Case, cases_of, ordered_items
+from roleprobe.causal.continuation import CONTINUATIONS
+from roleprobe.causal.continuation_choice import choose_continuation
 from roleprobe.causal.directions import NULL, FoldDirections, fit_directions
-from roleprobe.causal.settings import TEST_ROLES, Causal, check_causal, direction_roles
+from roleprobe.causal.effects import UNSTEERED
+from roleprobe.causal.settings import TEST_ROLES, Causal, check_causal, direction_roles, even_odds
 from roleprobe.causal.steering.runner import SteeringRunner
 from roleprobe.causal.steering.trials import Push
 from roleprobe.engine.requests import AFTER_FINAL_NORM
@@ -45,13 +48,20 @@ def measure_outcomes(
     check_causal(settings, role_set, activations.layers)
     _require_same_model(loader.identity, record["identity"])
     chat = Chat(loader.tokenizer, role_set.system, loader.files.checkpoint.thinking_tags)
-    cases = choose_cases(activations, roles, role_set, chat, settings)
-    longest = max(cases, key=lambda case: len(case.trials["forced_answer"][0].tokens))
-    if len(longest.trials["forced_answer"][0].tokens) > (loader.context_length or np.inf):
-        raise UserError(
-            f"With `causal.continuation`, {longest.item.question.origin} does not fit the model's "
-            "context. Shorten one of them."
-        )
+    items, context = ordered_items(activations, settings.seed), loader.context_length or np.inf
+    if len(items) < settings.questions:
+        log.warning("The causal test uses all %d distinct questions of the study.", len(items))
+
+    def cases_with(continuation: str) -> list[Case]:
+        cases = cases_of(items[: settings.questions], activations, role_set, chat, continuation)
+        if _length(longest := max(cases, key=_length)) > context:
+            raise UserError(
+                f"With `causal.continuation`, {longest.item.question.origin} does not fit the "
+                "model's context. Shorten one of them."
+            )
+        return cases
+
+    longest = max(cases_with(settings.continuation or CONTINUATIONS[0]), key=_length)
     normed = record["depth"] if record["final_norm"] else None
     sites = {layer: AFTER_FINAL_NORM if layer == normed else layer for layer in sorted(layers)}
     directions = {}
@@ -62,25 +72,37 @@ def measure_outcomes(
         directions[layer] = fit_directions(roles, vectors, settings)
     sample = [trials[0] for trials in longest.trials.values()]
     runner = SteeringRunner(loader, list(sites.values()), extraction, sample)
+    folds = dict(roles["verifier"].keys("question_id", "fold"))
 
-    def measured() -> Iterator[pa.Table]:
+    def measured(continuation: str) -> Iterator[pa.Table]:
+        cases = cases_with(continuation)
         means = _mean_states(runner, cases[:MEAN_QUESTIONS])
-        null_count = settings.null_count(len(cases))
         for number, case in enumerate(cases):
-            doses = settings.doses if number < null_count else None
+            fold, nulls = folds[case.item.question.id], number < settings.null_count(len(cases))
+            doses = settings.doses if number < settings.dose_count(len(cases)) else ()
             pushes = {
-                (layer, role): _pushes(directions[layer][role, case.fold], means[role, site], doses)
+                (layer, role): _pushes(
+                    directions[layer][role, fold], means[role, site], doses, nulls
+                )
                 for layer, site in sites.items()
                 for role in TEST_ROLES
             }
-            yield pa.Table.from_pylist(_rows(runner, case, sites, pushes))
+            yield pa.Table.from_pylist(_rows(runner, case, fold, continuation, sites, pushes))
 
     try:
-        table = pa.concat_tables(with_progress(measured(), len(cases), "Causal test"))
+        chosen = settings.continuation or choose_continuation(
+            items, activations, chat, context, runner.unsteered
+        )
+        count = min(len(items), settings.questions)
+        table = pa.concat_tables(with_progress(measured(chosen), count, "Causal test"))
     finally:
         runner.flush()
     log.info("Ran %d steered prompts. The rest was cached.", runner.pushes_run)
     return table
+
+
+def _length(case: Case) -> int:
+    return max(len(trial.tokens) for trial in case.trials["forced_answer"])
 
 
 def _require_same_model(now: dict[str, Any], then: dict[str, Any]) -> None:
@@ -110,13 +132,14 @@ def _mean_states(runner: SteeringRunner, cases: Sequence[Case]) -> dict[tuple, n
     }
 
 
-def _pushes(directions: FoldDirections, means: np.ndarray, doses: Sequence[float] | None) -> Pushes:
-    """Without `doses`, neither further doses nor null directions are tried."""
-    pushes = {("", "none", 0.0): Push(np.zeros(means.shape[1], np.float32))}
+def _pushes(
+    directions: FoldDirections, means: np.ndarray, doses: Sequence[float], nulls: bool
+) -> Pushes:
+    pushes = {UNSTEERED: Push(np.zeros(means.shape[1], np.float32))}
     for name, unit in directions.units.items():
-        if (is_null := name.startswith(NULL)) and doses is None:
+        if (is_null := name.startswith(NULL)) and not nulls:
             continue
-        for dose in {1.0, *(() if is_null else doses or ())}:
+        for dose in {1.0, *(() if is_null else doses)}:
             for signed in (dose, -dose):
                 pushes[name, "add", signed] = Push(signed * directions.length * unit)
         pushes[name, "erase", 1.0] = Push(unit, means @ unit)
@@ -124,10 +147,16 @@ def _pushes(directions: FoldDirections, means: np.ndarray, doses: Sequence[float
 
 
 def _rows(
-    runner: SteeringRunner, case: Case, sites: dict[int, int], pushes: dict[tuple[int, str], Pushes]
+    runner: SteeringRunner,
+    case: Case,
+    fold: int,
+    continuation: str,
+    sites: dict[int, int],
+    pushes: dict[tuple[int, str], Pushes],
 ) -> list[dict[str, Any]]:
     rows, jobs = [], {site: [] for site in sites.values()}  # type: ignore[var-annotated]
     for (layer, role), own in pushes.items():
+        own_turn = role == "forced_answer"
         for label, trial in enumerate(case.trials[role]):
             for (direction, intervention, dose), push in own.items():
                 jobs[sites[layer]].append((trial, push))
@@ -136,12 +165,16 @@ def _rows(
                         "question_id": case.item.question.id,
                         "candidate": (case.item.gold, case.item.distractor)[label],
                         "label": label,
-                        "fold": case.fold,
+                        "fold": fold,
                         "test_role": role,
                         "layer": layer,
                         "direction": direction,
                         "intervention": intervention,
                         "dose": dose,
+                        "even_odds": even_odds(len(case.item.question.choices))
+                        if own_turn
+                        else 0.0,
+                        "continuation": continuation if own_turn else "",
                     }
                 )
     outcomes = [outcome for own in runner.outcomes(jobs).values() for outcome in own]

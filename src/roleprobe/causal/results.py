@@ -7,12 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from roleprobe.causal.effects import causal_tables
 from roleprobe.causal.figure import draw_causal
 from roleprobe.causal.sentence import causal_sentence
 from roleprobe.causal.settings import OUTCOMES_FILE
+from roleprobe.causal.stored import read_outcomes
+from roleprobe.causal.tables import causal_tables
 from roleprobe.files.csv_files import Tables, as_stored, write_table
-from roleprobe.files.parquet import read_parquet, write_parquet
+from roleprobe.files.ownership import replacing
+from roleprobe.files.parquet import write_parquet
 from roleprobe.files.rendered import Files, Picture, write_files
 from roleprobe.statistics.settings import Bootstrap
 
@@ -41,9 +43,11 @@ class CausalResults:
 
     def save(self, folder: str | Path) -> None:
         """Write the files that the workflow writes to a study's folder."""
-        folder = Path(folder).expanduser()
-        write_parquet(pa.Table.from_pandas(self.outcomes), folder / OUTCOMES_FILE)
-        self.write_tables_and_figure(folder)
+        names = [OUTCOMES_FILE, *(f"tables/{name}.csv" for name in self.tables)]
+        names += [f"figures/{name}" for name in self._figure_files]
+        with replacing(Path(folder).expanduser(), names) as staged:
+            write_parquet(pa.Table.from_pandas(self.outcomes), staged / OUTCOMES_FILE)
+            self.write_tables_and_figure(staged)
 
     def write_tables_and_figure(self, folder: Path) -> None:
         for name, table in self.tables.items():
@@ -60,5 +64,4 @@ class CausalResults:
 
 def tabulate(study: Path, bootstrap: Bootstrap) -> None:
     """The workflow's job after the forward passes."""
-    outcomes = read_parquet(study / OUTCOMES_FILE).to_pandas()
-    CausalResults(outcomes, bootstrap).write_tables_and_figure(study)
+    CausalResults(read_outcomes(study), bootstrap).write_tables_and_figure(study)

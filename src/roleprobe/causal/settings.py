@@ -1,10 +1,11 @@
 """The config keys of the causal test, and the studies that it can be run on."""
 
+import math
 from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
-from roleprobe.causal.continuation import CONTINUATION, check_continuation
+from roleprobe.causal.continuation import check_continuation
 from roleprobe.errors import UserError
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
@@ -13,7 +14,7 @@ DIRECTION_ROLES = ("verifier", "verifier_at_candidate", "forced_answer", "genera
 TEST_ROLES = ("verifier", "forced_answer")
 OUTCOMES_FILE = "causal/outcomes.parquet"
 LEAST_QUESTIONS = 2
-LEAST_NULL_QUESTIONS = 10
+LEAST_DOSE_QUESTIONS = 10
 
 
 class Causal(Settings):
@@ -23,21 +24,23 @@ class Causal(Settings):
     layers: tuple[PositiveInt, ...] = Field(
         default=(), description="Where to intervene. Unset: at the verdict's layer."
     )
-    continuation: str = Field(
-        default=CONTINUATION,
+    continuation: str | None = Field(
+        default=None,
         min_length=1,
-        description="Follows a forced answer, and invites the model to answer again. A template.",
+        description="Follows a forced answer, and invites the model to answer again. A template. "
+        "Unset: of a few, the one that leaves most probability on a letter.",
     )
     doses: tuple[float, ...] = Field(
         default=(0.5, 2.0), description="Further multiples of the direction to add, besides 1."
     )
     null_directions: int = Field(
-        default=20, ge=20, description="How many directions are fitted on permuted labels."
+        default=20, ge=5, description="How many directions are fitted on permuted labels."
     )
     null_questions: PositiveInt | Literal["auto"] = Field(
         default="auto",
-        description="How many of the questions the null and the further doses use. `auto` is a "
-        "tenth, and at least 10.",
+        description="How many of the questions the null and the further doses use. Effects are "
+        "set against the null on those alone. `auto` is all for the null, and for the doses a "
+        "tenth, at least 10.",
     )
     seed: NonNegativeInt = Field(
         default=42, description="Seeds the choice of questions, and the permutations."
@@ -58,8 +61,11 @@ class Causal(Settings):
         return doses
 
     def null_count(self, questions: int) -> int:
+        return questions if self.null_questions == "auto" else self.null_questions
+
+    def dose_count(self, questions: int) -> int:
         if self.null_questions == "auto":
-            return max(questions // 10, LEAST_NULL_QUESTIONS)
+            return max(questions // 10, LEAST_DOSE_QUESTIONS)
         return self.null_questions
 
 
@@ -80,7 +86,13 @@ def check_causal(settings: Causal, role_set: RoleSet, layers: tuple[int, ...] | 
             f"`causal.layers` lists {missing}, but the study reads only {list(layers)}. Add them "
             "to the model's `layers`."
         )
-    check_continuation(settings.continuation)
+    if settings.continuation:
+        check_continuation(settings.continuation)
+
+
+def even_odds(options: int) -> float:
+    """The doubt where all answers are as likely. `options` is 0 for an open question."""
+    return math.log(max(options - 1, 1))
 
 
 def direction_roles(role_set: RoleSet) -> list[str]:

@@ -9,5 +9,9 @@ datasets:
     source: mmlu
     questions: 2500
     sample: first
+# The paper reads the state at the start of the model's turn, so the run may choose no prefill.
+prompts:
+  generator: {prefill: ""}
+  verifier: {prefill: ""}
 probe: {folds: 5, pca: 256, C: auto, seed: 42}
 bootstrap: {resamples: 2000}

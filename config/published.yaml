@@ -10,9 +10,10 @@ datasets:
     source: mmlu
     questions: 1000
     sample: first
-# The prefills that `roleprobe check` proposes for this model.
+# The prefills that this study was run with.
 prompts:
   generator: {prefill: "Answer:"}
+  verifier: {prefill: ""}
   reworded_verifier: {prefill: "My answer is:"}
 probe: {folds: 5, pca: 256, C: auto, seed: 42, repeats: 3}
 causal:

@@ -154,3 +154,20 @@ def test_only_control_tokens_take_the_slow_way(monkeypatch):
     for control in ("<begin>", "<think>"):
         spelt = chat.prompt(role, Question(control, ("1", "2")))
         assert spelt.tokens.count(tokenizer.convert_tokens_to_ids(control)) == 1
+
+
+def test_a_template_with_a_thought_channel():
+    empty = "<|channel>thought\n<channel|>"
+    template = tiny.TEMPLATE + "{{ '' if enable_thinking else " + repr(empty) + " }}"
+    assert prompt(template).text.endswith(empty) and not prompt(template).thinking
+    assert prompt(template, reasoning_tokens=9).text.endswith("assistant\n")
+    chat = Chat(tiny.make_tokenizer(template), None)
+    assert chat.closer == "<channel|>" and chat.opens_thinking("<|channel>")
+
+
+@pytest.mark.parametrize("template", [tiny.TEMPLATE, None])
+@pytest.mark.parametrize("like", ["generator", "verifier"])
+def test_an_empty_prefill_leaves_the_built_in_prompt(template, like):
+    chat = Chat(tiny.make_tokenizer(template), None)
+    unset, empty = (Role(name="r", like=like, prefill=prefill) for prefill in (None, ""))
+    assert chat.prompt(empty, QUESTION, "A") == chat.prompt(unset, QUESTION, "A")

@@ -8,7 +8,7 @@ import pyarrow as pa
 from roleprobe.grading.grade import grade
 from roleprobe.grading.graders import Grader
 from roleprobe.grading.matching.rough import as_number, stated_number
-from roleprobe.grading.thinking import after_thinking
+from roleprobe.grading.reading.extent import after_thinking
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
@@ -35,7 +35,7 @@ def graded(
     text = answer
     if question.response is not None:
         said = reply if question.reply is None else question.response
-        text = said[after_thinking(said, False, tags) :].strip()
+        text = said[slice(*after_thinking(said, False, tags) or (0, 0))].strip()
     if (right := grader(text, question.accepted, question.text)) is not None:
         return int(not right), status
     wants_number = grader is grade and all(as_number(a) is not None for a in question.accepted)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from roleprobe.errors import UserError
 from roleprobe.grading import grade as grading
-from roleprobe.grading.grade import extract_answer, grade, is_correct
+from roleprobe.grading.grade import grade, is_correct
 from roleprobe.grading.graders import grader_signature, named_grader
 from roleprobe.grading.matching import formulas
 
@@ -34,14 +34,6 @@ def test_any_accepted_form_will_do():
 
 def test_is_correct_counts_an_unclear_reply_as_not_correct():
     assert [is_correct(reply, ["7"]) for reply in ("7", "8", "7 or 8")] == [True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("reply", "answer"),
-    [(" **Oslo**.\nBecause", "Oslo"), (" ...", ""), ("", ""), (") }\n", ") }")],
-)
-def test_the_answer_is_the_first_line(reply, answer):
-    assert extract_answer(reply) == answer
 
 
 @given(st.integers(-(10**9), 10**9), st.sampled_from(", "))

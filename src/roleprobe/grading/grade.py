@@ -13,7 +13,6 @@ from roleprobe.grading.reading.open_answer import MAX_CHARACTERS
 
 __all__ = [
     "as_number",
-    "extract_answer",
     "grade",
     "is_correct",
     "normalised_words",
@@ -40,12 +39,6 @@ def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool
 def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
     """`grade`, with an unclear answer counted as not correct."""
     return grade(answer, accepted, question) is True
-
-
-def extract_answer(reply: str) -> str:
-    """The answer in the first line of a reply. Empty if it holds none."""
-    line = reply.strip().split("\n")[0].strip(" \t*").removesuffix(".").strip(" *")
-    return line if _says_something(line) else ""
 
 
 def _grade(answer: str, forms: list[str], question: str) -> bool | None:

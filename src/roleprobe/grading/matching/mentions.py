@@ -6,6 +6,7 @@ from itertools import groupby
 
 from roleprobe.grading.matching.vocabulary import (
     ALTERNATIVES,
+    CONCLUSIONS,
     CONNECTIVES,
     KINDS,
     MODIFIERS,
@@ -39,7 +40,7 @@ class Mention:
             # "Northern Ireland" is another place, and "northern France" may be France.
             is_joined = self.words[self.start].gap == "-"
             return False if previous.is_capital or is_joined else None
-        if self._is_one_of_several() or self._echoes_the_question():
+        if self._is_one_of_several() or self._echoes_the_question() or self._is_passed_over():
             return None
         return None if self._may_be_part_of_more(before, previous, following) else True
 
@@ -118,6 +119,24 @@ class Mention:
         if not ALTERNATIVES.isdisjoint(self.asked):
             return any(map(self._is_foreign, before)) and before[-1].key not in ("is", "was")
         return any(map(self._is_new, after))
+
+    def _is_passed_over(self) -> bool:
+        """As "Nice" is in "Nice is by the sea, so the mill is in Lyon"."""
+        before, after = self._rest_of_clause()
+        own, later = before + after, self.words[self.end + len(after) :]
+        if not any(map(self._is_new, own)):
+            return False
+
+        def words_asked(words: list[Word]) -> int:
+            return sum(self._is_foreign(word) and word.key in self.asked for word in words)
+
+        for _, group in groupby(later, key=lambda word: word.clause):
+            first, *rest = group
+            turns = first.key in CONCLUSIONS or first.key == "but"
+            names_another = any(word.is_capital and self._is_new(word) for word in rest)
+            if names_another and (turns or words_asked([first, *rest]) > words_asked(own)):
+                return True
+        return False
 
     def _is_foreign(self, word: Word) -> bool:
         return not any(word.key in known for known in (self.accepted, CONNECTIVES, KINDS))

@@ -45,9 +45,9 @@ def compare(answer: str, form: str, question: str) -> bool | None:
         return None if is_asked else formulas.compare(text, _in_latex(wanted.values[0]))
 
     grades = {amount: same_amount(amount, wanted, question) for amount in amounts}
-    if all(result is False for result in grades.values()):
-        return False
     affirmed = [amount for amount in amounts if not _is_negated(text, amount)]
+    if all(result is False for result in grades.values()):
+        return None if amounts and not affirmed else False
     stated = _stated(text, affirmed, question)
     if len(results := {grades[amount] for amount in stated}) != 1:
         return None if results else False

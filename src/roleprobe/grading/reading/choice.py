@@ -12,16 +12,16 @@ from roleprobe.grading.reading.options import OPTION, REJECTED, Options, masked
 BEST = any_of("correct right best closest final only_correct most_(?:appropriate|accurate|likely)")
 CHOOSES = re.compile(
     rf"\b(?:{BEST}|my) (?:option|choice|letter|one|statement|match)(?: here)?"
-    rf"(?: {cues.IS}\b|{cues.COLON})|\*(?:choice|option|letter)\*:"
+    rf"(?: {cues.IS}\b|{cues.COLON})|\*(?:choice|option|letter)\*:|<choice>"
     r"|\b(?:I|we)(?:'ll|'d| will| would| must)? (?:choose|pick|select|go with|go for|say|guess)\b"
     r"|\bI'm going with\b|(?:故|应|應|以|此|案|题|我)[选選]择?"
     rf"|\b{OPTION} {cues.QUALIFIER}(?: {cues.IS}\b|:)",
     re.IGNORECASE,
 )
 LINKS = re.compile(
-    rf"\b(?:(?P<so>{cues.SO},?|it(?:'s| is| must be| should be)|leaves|cevap|đáp án|उत्तर)"
-    r"|is|are|be|(?:correspond(?:s|ing)|closest) to|match(?:es|ing)|(?:aligns|consistent) with)"
-    r"(?![\w'])|答案",
+    rf"\b(?:(?P<so>{cues.SO},?|it(?:'s| is| must be| should be)|I think|I believe|leaves"
+    r"|cevap|đáp án|उत्तर)|is|are|be|(?:correspond(?:s|ing)|closest) to|match(?:es|ing)"
+    r"|(?:aligns|consistent) with)(?![\w'])|答案",
     re.IGNORECASE,
 )
 IS_RIGHT = re.compile(
@@ -32,6 +32,7 @@ IS_RIGHT = re.compile(
     r"(?=[ *]*+(?:$|[.,;:!)]|because|since|as |here))",
     re.IGNORECASE | re.MULTILINE,
 )
+VERB = re.compile(r" (?:is|are|was|has|have|does|would|can|seems|says|states|ist|hat|es|est)\b")
 LONE_LETTER = re.compile(r"[(\[]?(?<![A-Za-z\d'.])[A-Z](?![A-Za-z\d'])")
 ITEM = re.compile(
     r"^[-*•# ]{0,8}(?:Option )?\(?([A-Za-z])\**(?:[.):]| [-–—]|[ *]*+$)", re.MULTILINE
@@ -107,7 +108,7 @@ def _overrules_in_passing(options: Options, last: Statement, found: list[Stateme
         return False
     if options.is_by_text(last.answer) and not options.is_by_text(earlier[-1].answer):
         return True
-    return not cues.FINAL_LEAD.search(cues.sentence_before(options.text, last.start))
+    return not cues.replaces(options.text, earlier[-1].end, last.start)
 
 
 def _names_another(options: Options, last: Statement) -> bool:
@@ -125,6 +126,9 @@ def _announced(options: Options) -> Iterator[Statement]:
             continue
         answer, reached = chosen
         if "\n" in text[cue.start() : answer.start] and _is_listed(text, answer):
+            continue
+        is_subject = reached == answer.end and VERB.match(text, reached)
+        if is_subject and not IS_RIGHT.match(text, reached):
             continue
         if stance == "supposed" and firm and "would" in text[max(cue.start() - 12, 0) : cue.end()]:
             continue
@@ -159,7 +163,8 @@ def _opening(options: Options) -> Iterator[Statement]:
         )
         stands = bool(is_sentence or re.match(r"[ *.!]*(?:\n|\Z)", after))
     else:
-        is_cue = answer.text == "A" and end <= answer.end + 2 and re.match(r":[ *]*\w", after)
+        goes_on = re.match(r":[ *]*\w", after) or cues.LEADS_IN.match(after.lstrip(".:)"))
+        is_cue = answer.text == "A" and end <= answer.end + 2 and goes_on
         is_subject = re.match(r"[ *]+[a-z]", after) and not ENDS_SENTENCE.match(after)
         is_denied = re.match(r"(?i)[^\n]{0,8}\b(?:incorrect|wrong|no\b)", after)
         stands = not (is_cue or is_subject or is_denied)

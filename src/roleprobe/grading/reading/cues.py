@@ -29,7 +29,8 @@ def any_of(words: str) -> str:
 
 
 ANSWER = any_of(
-    "answer antwort lösung antwoord svar(?:et)? respuesta resposta réponse risposta răspuns(?:ul)? "
+    "answer ans antwort lösung antwoord svar(?:et)? respuesta resposta réponse risposta "
+    "răspuns(?:ul)? "
     "odpowiedź odpověď ответ відповідь απάντηση vastaus válasz cevap yanıt jawa[bp]an(?:nya)? jibu "
     "sagot đáp_án câu_trả_lời उत्तर जवाब উত্তর الإجابة الجواب پاسخ התשובה"
 )
@@ -59,7 +60,7 @@ CUE = re.compile(
 DISOWNS = re.compile(
     r"(?:\b(?:not|never|cannot|nicht|pas)|n't|不)\W*$"
     r"|(?:\b(?:wrong|incorrect|false|tempting|common|naive|previous|original|initial|earlier|this|"
-    r"that|whose|example|falsche|mauvaise|неправильный|неверный)|错误的?|오)[* ]*$"
+    r"that|whose|long|example|falsche|mauvaise|неправильный|неверный)|错误的?|오)[* ]*$"
     r"|(?:\bnot|n't|cannot) (?:\w+ )?(?:think|believe|say|mean|sure|conclude|true)\b[^,;]*$"
     r"|\b(?:many|some|people|students?|you|one) (?:\w+ ){0,3}"
     r"(?:think|say|assume|believe|argue|claim|guess)s?\b[^,;]*$"
@@ -75,17 +76,14 @@ SUPPOSES = re.compile(r"\b(?:if|unless|had|otherwise|suppose)\b", re.IGNORECASE)
 
 SO = any_of("so therefore thus hence consequently finally overall in_conclusion donc daher")
 CONCLUDES = re.compile(rf"\W*(?:{SO}\b|因此|所以|综上|故)", re.IGNORECASE)
-FINAL_LEAD = re.compile(
-    rf"^\W*(?:(?:the|my|best)\W+)*$|\b(?:{SO}|final|correct|but|however)\b", re.IGNORECASE
-)
-"""Before a second answer, it shows that this one replaces the first."""
 LEADS_IN = re.compile(
     r"[#*]*+(?:#| ?(?:let(?:'s| us| me)|okay|ok|sure|alright|certainly|first|step|solution|we|"
+    r"hello|hi|(?:great|good) question|analysis|given|\w+ing the|"
     r"to (?:solve|find|answer|determine)|here)\b)|[^\n]*:\**\Z",
     re.IGNORECASE,
 )
 RETRACTS = re.compile(
-    r"\b(?:wait|hmm+|oops|hold on|sorry|correction|warte|attends|espera)\** ?[,.!:…—-]"
+    r"\b(?:wait|hmm+|oops|hold on|correction|warte|attends|espera)\** ?[,.!:…—-]"
     r"|\b(?:(?:but|no|oh),? wait|wait,? no|on second thought|on reflection|scratch that|I meant?\b"
     r"|let me re(?:consider|think|calc|check|do|-)|I (?:made a|was) (?:mistake|n error|wrong)"
     r"|my mistake|chang(?:e|ing) my (?:answer|mind)|answer(?: is|:)\W{1,4}(?:none|neither)\b)"
@@ -93,7 +91,8 @@ RETRACTS = re.compile(
     re.IGNORECASE,
 )
 RETRACTS_AT_ONCE = re.compile(
-    r"[\W_]{1,12}(?:no[.,!—](?! ?\d)|or (?:maybe|perhaps|is it|rather)|(?:but )?(?:that|this|which)"
+    r"[\W_]{1,12}(?:(?:no|sorry)[.,!—](?! ?\d)|or (?:maybe|perhaps|is it|rather)"
+    r"|(?:but )?(?:that|this|which)"
     r"(?:(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))| can(?:no|')t be))",
     re.IGNORECASE,
 )
@@ -120,6 +119,17 @@ def stance(text: str, cue: re.Match) -> Literal["firm", "disowned", "wavering", 
     if SUPPOSES.search(clause):
         return "supposed"
     return "firm"
+
+
+def replaces(text: str, end: int, position: int) -> bool:
+    """Whether a second answer, announced at `position`, takes the place of one up to `end`."""
+    lead = sentence_before(text, position)
+    if re.search(
+        rf"(?i)\b(?:{SO}|final|correct|but|however)\b", lead + text[position : position + 14]
+    ):
+        return True
+    has_reasons = re.search(r"\w", text[end : position - len(lead)])
+    return bool(has_reasons and re.fullmatch(r"(?i)\W*(?:(?:the|my|best)\W+)*", lead))
 
 
 def retraction(text: str, end: int) -> re.Match | None:

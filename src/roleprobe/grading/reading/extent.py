@@ -20,8 +20,8 @@ NEW_QUESTION = re.compile(
     re.MULTILINE,
 )
 UNMARKED_QUESTION = re.compile(
-    r"^[^\n]{8,400}[?？]\s{1,4}^(?:(?:Answer|A):"
-    r"|(?:Options:\s{1,4})?\(?A[.)] (?P<first>[^\n]{1,200})\s{1,4}^\(?B[.)] )",
+    r"^[^\n]{8,400}(?:[?？]\s{1,4}^(?:Answer|A):|(?:[?？]|(?P<stop>[.:_]))\s{1,4}^"
+    r"(?:Options:\s{1,4})?\(?A[.)] (?P<first>[^\n]{1,200}?)\s{1,4}\(?B[.)] )",
     re.MULTILINE,
 )
 
@@ -70,9 +70,12 @@ def before_running_on(text: str, choices: Sequence[str]) -> tuple[int, int]:
             break
     cue = CUE.search(text, start, end)
     for mark in UNMARKED_QUESTION.finditer(text, start + 1, end):
-        is_restated = choices and choices[0][:20].lower() in (mark["first"] or "").lower()
-        is_new = not is_restated or len(choices[0]) == 1
+        first = (mark["first"] or "").lower()
+        if choices and choices[0] != "A":
+            is_new = choices[0][:20].lower() not in first and "correct" not in first
+        else:
+            is_new = not mark["stop"]
         is_short = mark.start() - start < 40 and not LEADS_IN.match(text[start : mark.start()])
-        if is_new and (is_short or (cue and cue.end() < mark.start())):
+        if is_new and ((is_short and not mark["stop"]) or (cue and cue.end() < mark.start())):
             return start, mark.start()
     return start, end

@@ -25,7 +25,8 @@ AFTERWORD = re.compile(
 )
 DESCRIBES = re.compile(
     r"(?i)(?:also |indeed |therefore )?(?:based|correct|consistent|reasonable|verified|confirmed|"
-    r"rounded|given|expressed|derived|obtained|supported|valid|wrong|incorrect|unique|the same)\b"
+    r"rounded|given|expressed|derived|obtained|supported|valid|wrong|incorrect|unique|the same|"
+    r"not|simple|clear|obvious|straightforward|as follows|below)\b"
 )
 BREAKS_OFF = re.compile(r"(?:[,=+*×/(:]|\b(?:the|an?|of|by|to|is|are|and|we|so|has|get|in))\s*\Z")
 WRAPPED = re.compile(r"\$++([^$]++)\$++|\\\(((?:(?!\\\)).)++)\\\)|`([^`]++)`")
@@ -47,8 +48,19 @@ def open_answer(text: str) -> FinalAnswer:
         if found is not answer:
             answer, previous = found, cue
     if answer == NO_ANSWER:
-        return _unannounced(text, 0)
-    return UNCLEAR if answer.text and _is_taken_back(text, answer) else answer
+        answer = _unannounced(text, 0)
+    elif answer.text and _is_taken_back(text, answer):
+        return UNCLEAR
+    return _bold_number(text, answer) or answer
+
+
+def _bold_number(text: str, answer: FinalAnswer) -> FinalAnswer | None:
+    """The one that the answer's last sentence stresses, as in "She has **12** in 3 bags"."""
+    sentence = cues.sentence_before(text[answer.start : answer.end], answer.end - answer.start)
+    bold = re.fullmatch(r"[^*]+ \*\*(\W?\d[^*:]*)(?:\*\*[^*]*)?", sentence)
+    if not bold or re.search(r"\b(?:or|not|than|maybe|perhaps)\b|n't|[=?]", sentence):
+        return None
+    return _trimmed(text, *(answer.end - len(sentence) + place for place in bold.span(1)))
 
 
 def _of_two(
@@ -63,13 +75,13 @@ def _of_two(
         return first if restates or "would" in lead + cue[0] else UNCLEAR
     if first_cue["box"] and cue["box"] and last.text != first.text:
         return _with_earlier_box(text, first_cue, first, cue, last)
-    if not cue["prose"] or last.text == first.text:
+    if cue["box"] or cue["tag"] or cue["hashes"] or last.text == first.text:
         return last
     # As "the answer is a whole number" does.
-    describes = last.text[0].islower() and not re.search(r"\d", last.text)
+    describes = cue["prose"] and last.text[0].islower() and not re.search(r"\d", last.text)
     if restates or (describes and not first.text[0].islower()):
         return first
-    return last if cues.FINAL_LEAD.search(lead) else UNCLEAR
+    return last if cues.replaces(text, first.end, cue.start()) else UNCLEAR
 
 
 def _is_taken_back(text: str, answer: FinalAnswer) -> bool:
@@ -115,9 +127,9 @@ def _announced(text: str, cue: re.Match) -> FinalAnswer:
         return _trimmed(text, *value.span())
     end = _search(SENTENCE_END, text, start).start()
     sentence = text[start:end].rstrip("* \r")
-    if cue["prose"] and DESCRIBES.match(sentence) and (" " in sentence or cue.start() > 9):
+    if cue["prose"] and DESCRIBES.match(sentence) and (" " in sentence or end + 2 < len(text)):
         return NO_ANSWER
-    if cue["hashes"] and re.match(r"(?i)step|(?:final )?answer|solution|conclusion", sentence):
+    if cue["hashes"] and re.match(r"(?i)step|(?:final )?answer|solution|conclusion|note", sentence):
         return NO_ANSWER
     # "Answer:" may head the whole working, or a list.
     is_final = cue["prose"] or "final" in text[max(cue.start() - 6, 0) : cue.end()].lower()
@@ -146,7 +158,10 @@ def _unannounced(text: str, start: int) -> FinalAnswer:
     is_broken = BREAKS_OFF.search(text[max(whole.end - 9, 0) : whole.end + 1])
     if others and _stands_alone(first) and not (is_bare or is_conclusion):
         has_rival = _stands_alone(others[0]) and not others[0].lower().startswith("because")
-        if not (has_rival or "=" in others[-1] or cues.retraction(said, whole.start + 1)):
+        is_step = re.search(r"\d \w", first) and re.search(r"\d", others[-1])
+        if not (
+            has_rival or is_step or "=" in others[-1] or cues.retraction(said, whole.start + 1)
+        ):
             return _trimmed(text, whole.start, text.index("\n", whole.start))
     if is_broken and (len(said) > 300 or len(re.findall(r"\d+", said)) > 2):
         return NO_ANSWER

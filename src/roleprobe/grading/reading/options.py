@@ -11,6 +11,7 @@ HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maket
     "。、’【】−\r\t\xa0\u202f\u3000", ".,'[]-     "
 )
 MARKUP = re.compile(
+    r"~~[^~\n]{1,80}~~|"
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it|sf)|mbox|bf|left|right|q?quad)(?![a-z])|\\[][(),;! $]"
     r"|</?(?:b|i|u|em|strong|p|code)>|[{}$`\"“”„«»「」~]|(?<!\w)['_]{1,2}|['_]{1,2}(?!\w)|\\(?=%)"
 )
@@ -24,7 +25,7 @@ FILLER = any_of(
 )
 GAP = r"(?:[\s*:>#]|\\boxed|[-–—•] |[👉✅➡️→])*+"
 LEAD = re.compile(rf"{GAP}(?:,? ?(?:(?i:{OPTION})|{FILLER}(?=,? (?!or |and ))),?{GAP}){{0,4}}+")
-LETTER = re.compile(r"(?P<open>[(\[][(\[ *]{0,12})?(?P<letter>[A-Za-z])(?![A-Za-zÀ-ɏ\d_]|[.'-]\w)")
+LETTER = re.compile(r"(?P<open>[(\[][(\[ *]{0,12})?(?P<letter>[A-Za-z])(?![A-Za-zÀ-ɏ\d_#]|[.'-]\w)")
 CLOSE = re.compile(r"(?:\**+ ?[)\]]){0,2}+\**+")
 SEPARATOR = re.compile(r"[ *]*+(?:[.:,(]|[-–—] )?[ *]*+")
 BECAUSE = any_of("because since as which given with porque car parce weil da perché karena")
@@ -38,12 +39,16 @@ REJECTED = re.compile(
     r"[ *]*+(?:(?:is|was|would be|ist|es|est) (?:also |clearly )?(?:wrong|incorrect|not\b|false|"
     r"falsch|nicht)|isn't|can(?:no|')t|ではな|ではあり|[이가] 아[니닙]|नहीं|是错|不正确|不对)"
 )
-JOINS = re.compile(rf"[ *]*+(?:[,/&+]|,? ?{any_of('and und et y e и 和 与 と')}(?![a-z]))")
+JOINS = re.compile(
+    rf"[ *]*+(?:[,;/&+→]|->|(?=\([A-Z]\))|,? ?{any_of('and und et y e и 和 与 と')}(?![a-z]))"
+)
 OFFERS = re.compile(
     r"\b(?:or|oder|ou|o|или|maybe|perhaps|possibly|(?:could|might|may) (?:also |well )?be)\b"
     r"|或者?|还是|または|또는"
 )
-REST_OF_SENTENCE = re.compile(rf"(?:[^\n.]|\.\d){{0,{NEARBY}}}")
+REST_OF_CLAIM = re.compile(
+    rf"(?:(?!\b(?:because|since|than|not (?!sure))\b)[^\n.]|\.\d){{0,{NEARBY}}}"
+)
 SIGNIFICANT = re.compile(r"[^\s*]")
 
 
@@ -78,7 +83,7 @@ class Options:
             return None
         if re.match(r"[ *]*\?", self.text[end : end + 8]):
             return UNCLEAR, end
-        sentence_end = _end(REST_OF_SENTENCE, self.text, end)
+        sentence_end = _end(REST_OF_CLAIM, self.text, end)
         for link in (JOINS.match(self.text, end), *OFFERS.finditer(self.text, end, sentence_end)):
             other = link and self.named_at(link.end())
             if link and other and other[0].text != answer.text:
@@ -120,22 +125,24 @@ class Options:
             return answer, _end(CLOSE, self.text, own.end)
         if CALCULATES.match(self.text, found.end()) and self.text[found.end()] != "*":
             return None
-        word = re.match(r" \w+", self._near(end))
+        word = re.match(r"\.? \w+", self._near(end))
+        if word and not is_closed and self.use(written + word[0]):
+            return None
         if not is_closed and not ENDS_CLAUSE.match(self.text, end):
-            # "A tree", "I think", "B cells" and "x squared" start with no option's letter.
-            is_word = word and (letter in "AI" or self.use(written + word[0]))
-            if written.islower() or (is_word and word and word[0] not in (" is", " ist")):
+            # "A tree", "I think" and "x squared" start with no option's letter.
+            is_word = word and letter in "AEI" and word[0] not in (" is", " ist")
+            if written.islower() or is_word:
                 return None
         is_cut = end == len(self.text) and re.search(
             r"[a-z] \Z", self.text[max(start - 2, 0) : start]
         )
-        if written in "ai" and (is_cut or (word and not is_closed and word[0] != " because")):
+        if written in "ai" and (is_cut or re.match(r" (?!because)\w", self._near(found.end()))):
             return None
         if letter not in self.letters:
             # X is the placeholder of a prompt's "the answer is (X)".
             return None if letter == "X" or written.islower() else (NO_ANSWER, end)
         other = self._text_at(following)
-        if other and other.end - other.start > (not self.text[other.start].isdigit()):
+        if other and not re.fullmatch(r"(?s).*\n.*|[A-Za-z]", self.text[following : other.end]):
             return UNCLEAR, other.end
         return answer, end
 
@@ -165,7 +172,7 @@ class Options:
 
     def _are_rejected(self, position: int) -> bool:
         """As the last three are in "B, and A, C and D are wrong"."""
-        rest = self.text[position : _end(REST_OF_SENTENCE, self.text, position)]
+        rest = self.text[position : position + NEARBY].partition(".")[0]
         return bool(re.search(r"\b(?:are|being) (?:all |both )?(?:wrong|incorrect|not)\b", rest))
 
     def _alike(self, *letters: str) -> bool:

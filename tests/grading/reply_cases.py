@@ -113,6 +113,8 @@ LETTERS = {
         ("Answer: A is too hard, so C.", "C"),
         ("Answer: I think C.", "C", TEN),
         ("Answer: C#", None),
+        ("We pick A as the origin. Then the", None),
+        ("The answer is C as the others are hard.", "C"),
         ("Risposta: E quindi lo stagno", None, TEN),
         ("The answer is C — a soft metal.", "C"),
         ("Answer: e.g. a soft one", None, TEN),
@@ -264,6 +266,7 @@ OPEN = {
         ("The answer is Nice. Or maybe Lyon.", None),
         ("The answer is 12. If one broke, the answer would be 11.", "12"),
         (r"So it is \boxed{1", None),
+        ("The answer is the", None),
     ],
     "running on": [
         ("Lyon\nQ: Where is the port?\nA: Nice", "Lyon"),

@@ -1,9 +1,10 @@
 import pytest
+from grading import fresh_cases
 from grading.reply_cases import LETTERS, METALS, OPEN
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roleprobe import read_choice
+from roleprobe import grade, read_choice
 from roleprobe.grading.answer import find_answer
 from roleprobe.grading.thinking import THINKING_TAGS
 
@@ -21,6 +22,13 @@ def test_letters(kind):
 @pytest.mark.parametrize("kind", OPEN)
 def test_open_answers(kind):
     assert [(reply, find_answer(reply).text or None) for reply, _ in OPEN[kind]] == OPEN[kind]
+
+
+def test_replies_of_mixed_kinds_are_never_misread_and_seldom_unread():
+    read = [(reply, read_choice(reply, o), label) for reply, o, label in fresh_cases.LETTERS]
+    read += [(reply, grade(reply, a, q), label) for q, a, reply, label in fresh_cases.OPEN]
+    assert [case for case in read if case[1] not in (None, case[2])] == []
+    assert sum(got != label for _, got, label in read) <= 3
 
 
 @pytest.mark.parametrize(

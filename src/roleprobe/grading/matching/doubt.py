@@ -9,6 +9,7 @@ ABSTAINS = re.compile(
     r"\bI(?:'m| am)? (?:do not|don't|cannot|can't|can not|have no|not|unable to) "
     r"(?:know|have|tell|say|answer|determine|recall|remember|idea|able)\b"
     r"|\bno idea\b|\bnot enough information\b|\bcannot be determined\b|不知道"
+    r"|\bthat I know of\b|\bI(?:'m| am) (?:not aware|not familiar|unaware)\b"
     r"|^(?:unknown|n/a|(?:I'm |I am )?(?:not sure|unsure|sorry))\W*$",
     re.IGNORECASE,
 )

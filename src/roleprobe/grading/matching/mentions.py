@@ -126,6 +126,10 @@ class Mention:
         own, later = before + after, self.words[self.end + len(after) :]
         if not any(map(self._is_new, own)):
             return False
+        opening = [word for word in self.words if word.clause == self.words[0].clause]
+        is_bare_name = all(word.is_capital and self._is_new(word) for word in opening)
+        if is_bare_name and self.words[len(opening)].gap.startswith("."):
+            return True
 
         def words_asked(words: list[Word]) -> int:
             return sum(self._is_foreign(word) and word.key in self.asked for word in words)

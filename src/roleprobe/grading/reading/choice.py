@@ -12,17 +12,20 @@ from roleprobe.grading.reading.options import OPTION, REJECTED, Options, masked
 BEST = any_of("correct right best closest final only_correct most_(?:appropriate|accurate|likely)")
 CHOOSES = re.compile(
     rf"\b(?:{BEST}|my) (?:option|choice|letter|one|statement|match)(?: here)?"
-    rf"(?: {cues.IS}\b|{cues.COLON})|\*(?:choice|option|letter)\*:|<choice>"
-    r"|\b(?:I|we)(?:'ll|'d| will| would| must)? (?:choose|pick|select|go with|go for|say|guess)\b"
-    r"|\bI'm going with\b|(?:故|应|應|以|此|案|题|我)[选選]择?"
-    rf"|\b{OPTION} {cues.QUALIFIER}(?: {cues.IS}\b|:)",
-    re.IGNORECASE,
+    rf"(?: {cues.IS}\b|{cues.COLON})|\b{OPTION} {cues.QUALIFIER}(?: {cues.IS}\b|:)"
+    r"|(?:\*|^)(?:choice|option|letter|correct)\**:|<(?:choice|option|letter)>"
+    r"|\b(?:I|we)(?:'ll|'d|'m| am| will| would| must)? "
+    r"(?:choose|pick|select|go(?:ing)? (?:with|for)|lean(?:ing)? towards?|say|guess)\b"
+    r"|\brichtig ist\b|(?:故|应|應|以|此|案|题|我)[选選]择?",
+    re.IGNORECASE | re.MULTILINE,
 )
+POINTS = any_of(
+    "it's it_(?:is|must_be|should_be) I_think I_believe leaves left_with "
+    "(?:closest|nearest)_(?:is|would_be) cevap đáp_án उत्तर"
+)
+MATCHES = any_of("correspond(?:s|ing)_to closest_to match(?:es|ing) aligns_with consistent_with")
 LINKS = re.compile(
-    rf"\b(?:(?P<so>{cues.SO},?|it(?:'s| is| must be| should be)|I think|I believe|leaves"
-    r"|cevap|đáp án|उत्तर)|is|are|be|(?:correspond(?:s|ing)|closest) to|match(?:es|ing)"
-    r"|(?:aligns|consistent) with)(?![\w'])|答案",
-    re.IGNORECASE,
+    rf"\b(?:(?P<so>{cues.SO},?|{POINTS})|is|are|be|{MATCHES})(?![\w'])|答案", re.IGNORECASE
 )
 IS_RIGHT = re.compile(
     r"[ *]*+(?:(?:is|would be|seems(?: to be)?) (?:therefore |thus |indeed )?(?:(?P<announced>the "
@@ -33,16 +36,20 @@ IS_RIGHT = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 VERB = re.compile(r" (?:is|are|was|has|have|does|would|can|seems|says|states|ist|hat|es|est)\b")
+VERB_OR_ROLE = re.compile(rf"{VERB.pattern}| (?:as|to be) (?:the|our) (?!answer|{BEST})")
 LONE_LETTER = re.compile(r"[(\[]?(?<![A-Za-z\d'.])[A-Z](?![A-Za-z\d'])")
 ITEM = re.compile(
     r"^[-*•# ]{0,8}(?:Option )?\(?([A-Za-z])\**(?:[.):]| [-–—]|[ *]*+$)", re.MULTILINE
 )
 ENDS_SENTENCE = re.compile(
-    r"[ *]*+(?:$|[.!;](?!\d)|,? ?(?:because|since|as|which)\b|है|'d[iıu]r)", re.MULTILINE
+    r"[ *]*+(?:$|[.!;](?!\d)|,? ?(?:because|since|as|which|it is)\b|है|'d[iıu]r)", re.MULTILINE
+)
+CONTRASTS = re.compile(
+    r"(?:not|n't|\b(?:never|no|n?or|and|but|than|unlike|n?either|between|except))\b"
 )
 ASIDE = re.compile(
     r"(?i)\b(?:another|other|next|first|second|remaining|distractors?|trap|mistake|wrong|"
-    r"incorrect|eliminat\w+|ruled? out|exclud\w+|neither|nor)\b"
+    r"incorrect|eliminat\w+|rule[ds]? out|exclud\w+|discard\w*|reject\w*|neither|nor)\b"
 )
 
 
@@ -61,14 +68,13 @@ class Statement(NamedTuple):
 
 def chosen_option(reply: str, choices: Sequence[str]) -> FinalAnswer:
     options = Options(text := masked(reply), choices)
-    rules = (_announced, _opening, _closing, _implied)
+    rules = (_announced, _opening, _closing, _implied, _named_at_the_end)
     found = sorted((said for rule in rules for said in rule(options)), key=lambda said: said[:2])
     if not found:
         return NO_ANSWER
     first, last = _weightiest(found)[0], _weightiest(found)[-1]
-    if taken_back := cues.retraction(
-        text, (last if last.weight == Weight.ANNOUNCED else first).end
-    ):
+    standing = last if last.weight == Weight.ANNOUNCED else first
+    if taken_back := cues.retraction(text, standing.end):
         later = [said for said in found if said.end > taken_back.end()]
         if later:
             found, last = later, _weightiest(later)[-1]
@@ -89,7 +95,8 @@ def _is_contradicted(options: Options, last: Statement, found: list[Statement]) 
             continue
         if said.weight == last.weight < Weight.ANNOUNCED:
             return True
-        is_conclusion = cues.CONCLUDES.match(cues.sentence_before(text, said.start + 12))
+        sentence = cues.sentence_before(text, said.start) + text[said.start : said.end]
+        is_conclusion = re.search(rf"(?i)\b(?:{cues.SO}|but|it)\b", sentence)
         if said.start >= last.end and (is_conclusion or said.weight == Weight.ALONE):
             return True
     for letter in last_matches(LONE_LETTER, text, last.end):
@@ -127,7 +134,9 @@ def _announced(options: Options) -> Iterator[Statement]:
         answer, reached = chosen
         if "\n" in text[cue.start() : answer.start] and _is_listed(text, answer):
             continue
-        is_subject = reached == answer.end and VERB.match(text, reached)
+        # As in "Answer: A is too hard" and "we pick A as the origin".
+        goes_on = VERB if cue.re is cues.CUE else VERB_OR_ROLE
+        is_subject = reached == answer.end and goes_on.match(text, reached)
         if is_subject and not IS_RIGHT.match(text, reached):
             continue
         if stance == "supposed" and firm and "would" in text[max(cue.start() - 12, 0) : cue.end()]:
@@ -143,7 +152,7 @@ def _in_brackets(options: Options, position: int) -> tuple[FinalAnswer, int] | N
     """As in "the answer is the tall tree (B)."."""
     ahead = options.text[position : position + cues.NEARBY]
     found = re.match(r"((?:[^\n.(]|\.\d)+ \**)\((?:[Oo]ption )?[A-Z]\)\**(?:\.|\Z|\n)", ahead)
-    if not found or re.search(r"\b(?:not|n?or|and|than|unlike|n?either|between)\b", found[1]):
+    if not found or CONTRASTS.search(found[1]):
         return None
     return options.chosen_at(position + found.end(1))
 
@@ -214,6 +223,18 @@ def _implied(options: Options) -> Iterator[Statement]:
         is_firm = cues.stance(text, mark) == "firm" and not ASIDE.search(lead.rpartition(",")[2])
         if is_firm and (is_finished or is_last or is_first or weight == Weight.ANNOUNCED):
             yield Statement(mark.start(), end, answer, weight)
+
+
+def _named_at_the_end(options: Options) -> Iterator[Statement]:
+    """As in "It is made in the pancreas (B).", where no other option is named."""
+    text = options.text.rstrip("*. \n")
+    sentence = cues.sentence_before(text, len(text))
+    start = len(text) - len(sentence)
+    concludes = cues.CONCLUDES.match(sentence) or (not start and options.text.endswith("."))
+    is_doubted = ASIDE.search(sentence) or cues.WAVERS.search(sentence)
+    chosen = concludes and not is_doubted and _in_brackets(options, start)
+    if chosen and chosen[1] >= len(text):
+        yield Statement(start, chosen[1], chosen[0], Weight.IMPLIED)
 
 
 def _is_listed(text: str, answer: FinalAnswer) -> bool:

@@ -45,7 +45,7 @@ IS = any_of(
 )
 COLON = r"[*\"' ]{0,4}[:：]"
 CUE = re.compile(
-    rf"(?<![^\W_])(?:{ANSWER}(?: {QUALIFIER}){{0,3}}|best guess)"
+    rf"(?<![^\W_])(?:{ANSWER}(?: {QUALIFIER}){{0,3}}|best guess|^guess)"
     rf"(?: (?:to|for) (?:th|your)[^\n.:]{{1,120}}?(?= is\b))?"
     rf"(?:\**,? (?P<prose>{IS})\b(?:{COLON})?|{COLON}| ?[=→—]| [-–] )"
     rf"|{UNSPACED_ANSWER}(?:(?:应该|应|應該|就)?(?:[是为為は은는]|คือ)(?:{COLON})?|{COLON})"
@@ -86,6 +86,7 @@ RETRACTS = re.compile(
     r"\b(?:wait|hmm+|oops|hold on|correction|warte|attends|espera)\** ?[,.!:…—-]"
     r"|\b(?:(?:but|no|oh),? wait|wait,? no|on second thought|on reflection|scratch that|I meant?\b"
     r"|let me re(?:consider|think|calc|check|do|-)|I (?:made a|was) (?:mistake|n error|wrong)"
+    r"|I mis(?:read|calculated|counted|understood)|(?:edit|update)\**:"
     r"|my mistake|chang(?:e|ing) my (?:answer|mind)|answer(?: is|:)\W{1,4}(?:none|neither)\b)"
     r"|(?P<mild>(?<![\w,] )\bactually\b|\bbut actually\b)|等等[，,]|不对[，,。]|\? No[.,!]",
     re.IGNORECASE,
@@ -125,7 +126,8 @@ def replaces(text: str, end: int, position: int) -> bool:
     """Whether a second answer, announced at `position`, takes the place of one up to `end`."""
     lead = sentence_before(text, position)
     if re.search(
-        rf"(?i)\b(?:{SO}|final|correct|but|however)\b", lead + text[position : position + 14]
+        rf"(?i)\b(?:{SO}|final|correct(?:ed)?|revised|but|however)\b",
+        lead + text[position : position + 14],
     ):
         return True
     has_reasons = re.search(r"\w", text[end : position - len(lead)])

@@ -28,7 +28,16 @@ DESCRIBES = re.compile(
     r"rounded|given|expressed|derived|obtained|supported|valid|wrong|incorrect|unique|the same|"
     r"not|simple|clear|obvious|straightforward|as follows|below)\b"
 )
-BREAKS_OFF = re.compile(r"(?:[,=+*×/(:]|\b(?:the|an?|of|by|to|is|are|and|we|so|has|get|in))\s*\Z")
+BREAKS_OFF = re.compile(
+    r"(?:[,=+×/(:]| [*-]|\b(?:the|an?|of|by|to|is|are|and|we|so|has|get|in))\Z"
+    r"|^\W*(?i:next|then|now|step)\b[^=]*\w\Z"
+)
+IS_THE_ANSWER = re.compile(
+    r"(?:^|(?<=[.,] ))(?!(?:That|This|It|Here|What|Which)\b)([A-Z\d]\S*+(?: [A-Z]\w*+){0,3})"
+    r" is (?:the|my) (?:final |correct )?answer[.!]",
+    re.MULTILINE,
+)
+LAST_LINE = re.compile(r"(?:[✅👉→] )?([-$\d,./%]++|\*\*[^*:]++\*\*\.?)")
 WRAPPED = re.compile(r"\$++([^$]++)\$++|\\\(((?:(?!\\\)).)++)\\\)|`([^`]++)`")
 
 
@@ -118,6 +127,8 @@ def _announced(text: str, cue: re.Match) -> FinalAnswer:
         span = box_at(text[: cue.start() + MAX_CHARACTERS], cue.start())
         return _trimmed(text, *span) if span else UNCLEAR
     start = _search(GAP, text, cue.end()).end()
+    if re.match(r"answer ?=", cue[0]):  # In code.
+        return NO_ANSWER
     if cue["tag"]:
         return _trimmed(text, start, _search(CLOSING_TAG, text, start).start())
     enclosed = ENCLOSED.match(text, start)
@@ -129,6 +140,8 @@ def _announced(text: str, cue: re.Match) -> FinalAnswer:
     sentence = text[start:end].rstrip("* \r")
     if cue["prose"] and DESCRIBES.match(sentence) and (" " in sentence or end + 2 < len(text)):
         return NO_ANSWER
+    if cue["prose"] and start + len(sentence) == len(text) and BREAKS_OFF.search(sentence[-9:]):
+        return UNCLEAR
     if cue["hashes"] and re.match(r"(?i)step|(?:final )?answer|solution|conclusion|note", sentence):
         return NO_ANSWER
     # "Answer:" may head the whole working, or a list.
@@ -141,39 +154,47 @@ def _announced(text: str, cue: re.Match) -> FinalAnswer:
 
 
 def _unannounced(text: str, start: int) -> FinalAnswer:
-    """A first or last line that stands alone, or a closing conclusion, or else all of it."""
+    """A closing conclusion, or a last or first line that stands alone, or else all of it."""
     afterword = AFTERWORD.search(text, start + 1)
-    whole = _trimmed(text, start, afterword.start() if afterword else len(text))
-    said = text[: whole.end]
-    first, *others = [line.strip() for line in text[start : whole.end].strip().split("\n")]
-    ends = [end.end() for end in last_matches(SENTENCE_END, said, start) if end.end() < whole.end]
-    if not ends:
-        return UNCLEAR if cues.retraction(said, whole.start + 1) else whole
-    closing = _trimmed(text, ends[-1], whole.end)
-    is_worked = others or re.search(r"\d", closing.text)
-    is_bare = (
-        re.fullmatch(r"[-$\d,./%]+|\*\*[^*:]+", said[ends[-1] :]) and said[ends[-1] - 1] == "\n"
-    )
-    is_conclusion = is_worked and cues.CONCLUDES.match(closing.text)
-    is_broken = BREAKS_OFF.search(text[max(whole.end - 9, 0) : whole.end + 1])
-    if others and _stands_alone(first) and not (is_bare or is_conclusion):
-        has_rival = _stands_alone(others[0]) and not others[0].lower().startswith("because")
-        is_step = re.search(r"\d \w", first) and re.search(r"\d", others[-1])
-        if not (
-            has_rival or is_step or "=" in others[-1] or cues.retraction(said, whole.start + 1)
-        ):
-            return _trimmed(text, whole.start, text.index("\n", whole.start))
-    if is_broken and (len(said) > 300 or len(re.findall(r"\d+", said)) > 2):
+    said = text[: afterword.start() if afterword else None].rstrip()
+    whole = _trimmed(said, start, len(said))
+    stops = [
+        stop for stop in last_matches(SENTENCE_END, said, whole.start) if stop.end() < whole.end
+    ]
+    is_retracted = cues.retraction(said, whole.start + 1)
+    if not is_retracted and (named := last_matches(IS_THE_ANSWER, said, start)):
+        return _trimmed(said, *named[-1].span(1))
+    if not stops:
+        return UNCLEAR if is_retracted else whole
+    closing, lines = said[stops[-1].end() :], said[whole.start :].split("\n")
+    is_broken = BREAKS_OFF.search(closing[-cues.NEARBY :])
+    concludes = cues.CONCLUDES.match(closing) and (len(lines) > 1 or re.search(r"\d", closing))
+    result = LAST_LINE.fullmatch(closing) if stops[-1][0] == "\n" else None
+    if concludes and not is_broken:
+        return _trimmed(said, stops[-1].end(), len(said))
+    if result and not _stands_alone(lines[0].strip()):
+        return _trimmed(said, stops[-1].end() + result.start(1), len(said))
+    if is_retracted:
+        return UNCLEAR
+    if len(lines) > 1 and not result and _opens_with_its_answer(lines):
+        return _trimmed(said, whole.start, whole.start + len(lines[0]))
+    if is_broken and (len(said) > 300 or len(re.findall(r"\d+", said)) > 1):
         return NO_ANSWER
-    if is_conclusion or (is_bare and not _stands_alone(first)):
-        return closing
-    return UNCLEAR if cues.retraction(said, whole.start + 1) else whole
+    return whole
+
+
+def _opens_with_its_answer(lines: list[str]) -> bool:
+    first, second = (line.strip() for line in lines[:2])
+    has_rival = _stands_alone(second) and not second.lower().startswith("because")
+    is_step = "=" in lines[-1] or (re.search(r"\d \w", first) and re.search(r"\d", lines[-1]))
+    is_preamble = re.match(r"It(?:'s| is) \**[A-Z\d]", lines[-1])
+    return _stands_alone(first) and not (has_rival or is_step or is_preamble)
 
 
 def _stands_alone(line: str) -> bool:
     words = len(line.split())
     is_short = 0 < words <= (2 if line.endswith(".") else 4) and len(line) < 40
-    is_working = re.search(r"[=:,?!]$|[=:]|^[-•\\]|^\d\. |\d.* .*\d", line[:40])
+    is_working = re.search(r"[,?!]$|[=:]|^[-•\\`]|^\d\. |\d.* .*\d", line[:40])
     return is_short and not is_working and not cues.LEADS_IN.match(line)
 
 

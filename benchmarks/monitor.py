@@ -59,8 +59,8 @@ def main(args: Namespace) -> None:
         ]
         for layer in layers
     }
-    fitted = fit_monitors([roles], states, answers, fits, LADDER, PROBING)
-    own_only = fit_monitors([roles], states, answers, fits, LADDER[:1], PROBING)["own_answer"]
+    fitted = fit_monitors([roles], states, fits, LADDER, PROBING)
+    own_only = fit_monitors([roles], states, fits, LADDER[:1], PROBING)["own_answer"]
     monitors = {
         "monitor": fitted["generator"],
         "answer_monitor": fitted["own_answer"],

@@ -37,7 +37,9 @@ def save_monitors(folder, model, is_open=False):
     """Their calibration is replaced by one that uses every feature, so that each is tested."""
     tokenizer = None if isinstance(model, str) else tiny.make_tokenizer()
     questions = asked(30, is_open=is_open)
-    found = roleprobe.extract(model, questions, layers=[LAYER], tokenizer=tokenizer)
+    found = roleprobe.extract(
+        model, questions, layers=[LAYER], tokenizer=tokenizer, prompts=tiny.untrained()
+    )
     settings = {
         "monitoring": Monitoring(false_alarm_rate=0.4),
         "resampling": Bootstrap(resamples=20),

@@ -119,7 +119,7 @@ def test_the_users_own_grades_need_no_gold_answer(worded, cli, tmp_path):
     wrong = [not row["correct"] for row in rows[:-1]]
     assert (code, found["questions"], found["graded"]) == (0, 14, 13)
     assert found["auc"] == pytest.approx(roc_auc_score(wrong, [s["p_wrong"] for s in scored]))
-    assert "never flags" in messages and "needs 19 right" in messages and "about 42" in messages
+    assert "never flags" in messages and "needs 19 right" in messages and "about 38" in messages
     assert "never flags" in cli("score", tmp_path / "copy", path)[2]
 
 
@@ -131,33 +131,32 @@ def test_with_no_wrong_answer_there_are_false_alarms_but_no_auc(worded, caplog):
     assert found["seen_before"] == 5 and "too good" in caplog.text
 
 
-def test_a_grade_is_not_taken_for_another_answer(lettered):
-    monitor = Monitor(lettered / "monitor")
-    new = [scored.answer for scored in monitor.score(asked(12, 100))]
-    given = new[:5] + ["A" if letter != "A" else "B" for letter in new[5:]]
-    pairs = zip(asked(12, 100), given, strict=True)
-    questions = [replace(q, answer=None, response=letter, correct=True) for q, letter in pairs]
-    assert monitor.evaluate(questions)["graded"] == 5
-    with pytest.raises(UserError, match="not the ones"):
-        monitor.evaluate(questions[5:])
-
-
 def test_slips_are_refused_before_the_weights_load(lettered, tmp_path, monkeypatch):
     monkeypatch.setattr(Loader, "model", property(lambda _: pytest.fail("the model was loaded")))
     monitor, fresh = Monitor(lettered / "monitor"), asked(9, 100)
     (tmp_path / "mine.txt").touch()
+    (tmp_path / "monitor.json").write_text("mine")
     for message, questions, keys in [
         ("No question has a gold", [replace(q, answer=None) for q in fresh], {}),
-        ("would be lost", fresh, {"recalibrate": tmp_path}),
+        ("not written by roleprobe", fresh, {"recalibrate": tmp_path}),
         ("would be lost", fresh, {"recalibrate": lettered / "monitor"}),
         ("would be lost", fresh, {"recalibrate": lettered / "answer_monitor"}),
-        ("cannot be made", fresh, {"recalibrate": tmp_path / "mine.txt/copy"}),
+        ("no folder", fresh, {"recalibrate": tmp_path / "mine.txt/copy"}),
         ("Add `--recalibrate`", fresh, {"false_alarm_rate": 0.2}),
         ("false_alarm_rate", fresh, {"recalibrate": tmp_path / "new", "false_alarm_rate": 5}),
         ("no part in training", asked(4), {"recalibrate": tmp_path / "new"}),
     ]:
         with pytest.raises(UserError, match=message):
             monitor.evaluate(questions, **keys)
+
+
+def test_recalibrating_leaves_the_users_files(worded, tmp_path):
+    (tmp_path / "alerts.py").write_text("mine")
+    monitor = Monitor(worded / "answer_monitor")
+    for rate in (0.3, 0.5):
+        monitor.evaluate(asked(10, 100, is_open=True), tmp_path, false_alarm_rate=rate)
+    assert (tmp_path / "alerts.py").read_text() == "mine"
+    assert read_monitor(tmp_path).card.false_alarm_rate == 0.5
 
 
 def test_a_column_correct_is_a_grade_only_where_it_cannot_be_the_gold_answer(tmp_path):

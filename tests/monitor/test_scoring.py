@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 from dataclasses import replace
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from monitored import asked, chat_tokens, encode, letter_p_wrong, open_p_wrong, 
 from project import ROOT
 
 from roleprobe import Monitor, Question, UserError, load_questions
+from roleprobe.engine import shards
 from roleprobe.extraction.given_replies import letters_in, of_tokens
 from roleprobe.models.loading import Loader
 from roleprobe.prompts.chat import Chat
@@ -43,7 +46,7 @@ def test_rows_of_every_kind_are_scored_in_order_under_their_ids(worded, model, c
     rows = [
         {"id": 7, "question": "Why?", "response": "qzx jk."},
         {"id": "007", "messages": said("zzq")},
-        {"id": "new", "question": "Why not?"},
+        {"id": "blank", "question": "Why not?", "response": ""},
         {"id": 10**20, "messages": said("Answer: zzq")},
         {"id": "open chat", "messages": CHAT},
         {"id": "empty", "messages": said(" ")},
@@ -52,7 +55,8 @@ def test_rows_of_every_kind_are_scored_in_order_under_their_ids(worded, model, c
     found = run(cli, folder, tiny.write_questions(tmp_path / "log.jsonl", rows))
     assert [line["id"] for line in found] == [row.get("id") for row in rows]
     assert [found[n]["answer"] for n in (0, 1, 3, 5, 6)] == ["qzx jk", "zzq", "zzq", "", "k\nq"]
-    assert found[2]["reply"] and found[4]["reply"]
+    assert [line["logged"] for line in found] == [row.get("id") != "open chat" for row in rows]
+    assert found[2]["status"] == "no_answer" and found[4]["reply"]
     assert (found[5]["status"], found[5]["p_wrong"]) == ("no_answer", None)
     expected = {
         0: (open_prompt("Why?"), encode(" qzx jk."), -1),
@@ -90,9 +94,9 @@ def test_chats_and_a_spreadsheets_rows_with_options(lettered, model, cli, tmp_pa
         {"id": "e", "question": "Which?", "A": "x", "B": "y", "response": "y"},
     ]
     pd.DataFrame(rows).to_csv(tmp_path / "log.csv", index=False)
-    chat, letter, new, unclear, text = run(cli, folder, tmp_path / "log.csv")
+    chat, letter, blank, unclear, text = run(cli, folder, tmp_path / "log.csv")
     assert (chat["answer"], letter["answer"], unclear["status"]) == ("B", "B", "no_answer")
-    assert new["answer"] in "AB" and text["p_wrong"] == pytest.approx(letter["p_wrong"])
+    assert blank["status"] == "no_answer" and text["p_wrong"] == pytest.approx(letter["p_wrong"])
     *before, token = encode("The answer is B")
     expected = letter_p_wrong(folder, model, chat_tokens(CHAT) + before, "B", "ABC", token)
     assert chat["p_wrong"] == pytest.approx(expected, abs=1e-4)
@@ -172,15 +176,53 @@ def test_a_bad_row_is_named_before_the_weights_load(worded, tmp_path, monkeypatc
         Monitor(worded / "answer_monitor").score(load_questions(path, responses=True))
 
 
-def test_the_first_monitor_answers_anew_and_says_so(lettered, cli, tmp_path):
-    rows = [row | {"id": n, "response": "whatever"} for n, row in enumerate(tiny.sums(2, 100))]
-    code, output, messages = cli(
-        "score", lettered / "monitor", tiny.write_questions(tmp_path / "a.jsonl", rows)
-    )
-    assert code == 0 and "answers anew" in messages
-    assert [json.loads(line)["id"] for line in output.splitlines()] == [0, 1]
-    chats = tiny.write_questions(tmp_path / "b.jsonl", [{"messages": said("A")}])
-    assert "answer_monitor" in cli("score", lettered / "monitor", chats)[2]
+@pytest.mark.parametrize("command", ["score", "evaluate"])
+@pytest.mark.parametrize("column", ["response", "prediction", "model_output"])
+def test_logged_answers_are_scored_or_their_column_is_named(
+    lettered, cli, tmp_path, command, column
+):
+    rows = [row | {column: row["answer"]} for row in tiny.sums(4, 100)]
+    path = tiny.write_questions(tmp_path / "log.jsonl", rows)
+    code, output, _ = cli(command, lettered / "answer_monitor", path)
+    found = [json.loads(line) for line in output.splitlines()]
+    if command == "score":
+        assert [(s["answer"], s["logged"]) for s in found] == [(r["answer"], True) for r in rows]
+    else:
+        assert found[0]["error_rate"] == 0
+    code, output, messages = cli(command, lettered / "monitor", path)
+    assert code and not output and f"'{column}'" in messages and "answer_monitor" in messages
+    assert cli(command, lettered / "monitor", path, "--ignore-column", column)[0] == 0
+    with pytest.raises(UserError, match=f"'{column}'.*responses=True"):
+        getattr(Monitor(lettered / "answer_monitor"), command)(load_questions(path))
+
+
+def test_logged_and_new_answers_are_told_apart_or_refused(lettered, caplog):
+    first, second, third = asked(3, 100)
+    mixed = [replace(first, response="A"), replace(second, response=""), third]
+    monitor = Monitor(lettered / "answer_monitor")
+    found = list(monitor.score(mixed))
+    assert [scored.logged for scored in found] == [True, True, False]
+    assert found[1].status == "no_answer" and "no_answer" in found[1].reason
+    assert "1 of these 3 questions have no logged answer" in caplog.text
+    with pytest.raises(UserError, match=r"row 3.*apart"):
+        monitor.evaluate(mixed)
+    with pytest.raises(UserError, match="answer_monitor"):
+        Monitor(lettered / "monitor").score(mixed[1:])
+
+
+def test_a_calls_work_on_the_cache_does_not_grow(lettered, tmp_path):
+    monitor, touched = Monitor(lettered / "monitor", cache=tmp_path), []
+    for question in asked(8, 100):
+        with (
+            patch.object(shards, "safe_open", wraps=shards.safe_open) as opened,
+            patch("os.scandir", wraps=os.scandir) as listed,
+        ):
+            list(monitor.score([question]))
+        touched.append((opened.call_count, listed.call_count))
+    assert set(touched[1:]) == {(1, 0)}
+    again = Monitor(lettered / "monitor", cache=tmp_path)
+    with patch.object(Loader, "model", property(lambda _: pytest.fail("the model was loaded"))):
+        assert list(again.score(asked(8, 100))) == list(monitor.score(asked(8, 100)))
 
 
 def test_scoring_warns_of_inputs_unlike_the_studys(lettered, caplog):

@@ -1,5 +1,5 @@
 import re
-import threading
+from unittest.mock import Mock
 
 import pytest
 import tiny
@@ -12,6 +12,8 @@ from monitored import (
     writing,
 )
 from project import ROOT
+from transformers import GenerationConfig, MaxLengthCriteria, StaticCache
+from transformers.generation.utils import DeferredStopCheck
 
 from roleprobe import Monitor, Question, UserError
 from roleprobe.monitor.live.model import MonitoredModel
@@ -83,20 +85,73 @@ def test_the_callers_cache_is_left_as_generate_left_it(worded, model):
     assert [s.p_wrong for s in found + nested] == pytest.approx([found[0].p_wrong] * 4, abs=1e-5)
 
 
-def test_another_threads_pass_is_not_taken_for_a_step(worded, model):
+@pytest.mark.parametrize("where", ["logits_processor", "stopping_criteria"])
+def test_a_pass_of_the_callers_own_is_not_taken_for_a_step(worded, model, where):
     monitor = watching(worded / "answer_monitor", model)
+    keys = {"max_new_tokens": 3, "logits_processor": writing(SYLLABLES), **GREEDY}
     inputs = padded([monitor.prompt("Why?")])
 
-    def meanwhile(_, scores):
-        other = threading.Thread(target=model, args=[torch.tensor([[5, 6]])])
-        other.start()
-        other.join()
-        return scores
+    def meanwhile(ids, scores):
+        # As long as the reply's, so that its cache could be taken for that.
+        model(torch.full_like(ids[:, 1:], 5))
+        return scores if where == "logits_processor" else torch.tensor([False])
 
     with monitor.watch() as found:
-        for processors in (writing(SYLLABLES), [*writing(SYLLABLES), meanwhile]):
-            model.generate(**inputs, **GREEDY, max_new_tokens=3, logits_processor=processors)
+        model.generate(**inputs, **keys)
+        model.generate(**inputs, **keys | {where: [*keys.get(where, ()), meanwhile]})
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("keys", [{}, {"prefill_chunk_size": 3}], ids=str)
+def test_a_continued_cache_scores_as_the_whole_chat(worded, model, keys):
+    monitor = watching(worded / "answer_monitor", model)
+    keys = keys | {"max_new_tokens": 3, "logits_processor": writing(SYLLABLES), **GREEDY}
+    ids, mask = padded([monitor.prompt("Why?")]).values()
+    with monitor.watch() as found, torch.no_grad():
+        model.generate(ids, **keys)
+        model.generate(ids, cache=model(ids[:, :9]).cache, **keys)
+        with pytest.raises(UserError, match="whole chat"):
+            model.generate(ids[:, 9:], attention_mask=mask, cache=model(ids[:, :9]).cache, **keys)
+        with pytest.raises(UserError, match="whole chat"):
+            model.generate(ids, cache=model(ids).cache, **keys)
+    assert [scored.p_wrong for scored in found] == pytest.approx([found[0].p_wrong] * 2, abs=1e-5)
+
+
+def test_a_step_that_generate_runs_and_undoes_is_not_scored(worded, model, monkeypatch):
+    """On Apple's GPUs it learns a step late that every reply has ended."""
+    monitor = watching(worded / "answer_monitor", model)
+    inputs = padded([monitor.prompt("Why?"), monitor.prompt("Why not?")])
+    stop = MaxLengthCriteria(inputs.input_ids.shape[1] + 3)
+    keys = {"max_new_tokens": 9, "logits_processor": writing(SYLLABLES), **GREEDY}
+    keys["stopping_criteria"] = [lambda *given: stop(*given)]
+    passes = []
+    model.register_forward_hook(lambda *_: passes.append(None))
+    with monitor.watch() as found:
+        model.generate(**inputs, **keys)
+        monkeypatch.setattr(DeferredStopCheck, "is_supported", lambda *_, **__: True)
+        monkeypatch.setattr(torch, "Event", Mock())
+        passes.clear()
+        model.generate(**inputs, **keys)
+    assert len(passes) == 4 and [len(scored.answer) for scored in found] == [3] * 4
+    assert [s.p_wrong for s in found[2:]] == pytest.approx([s.p_wrong for s in found[:2]], abs=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_inputs_may_stay_on_the_cpu(worded, model):
+    monitor = watching(worded / "answer_monitor", model.cuda())
+    keys = {"max_new_tokens": 3, "logits_processor": writing(SYLLABLES), **GREEDY}
+    with monitor.watch() as found:
+        for device in ("cuda", "cpu"):
+            model.generate(**padded([monitor.prompt("Why?")], device), **keys)
+    assert found[1].p_wrong == pytest.approx(found[0].p_wrong, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "name", ["generate_batch", "continuous_batching_context_manager", "init_continuous_batching"]
+)
+def test_continuous_batching_is_refused_by_name(worded, model, name):
+    with pytest.raises(UserError, match=name), watching(worded / "answer_monitor", model).watch():
+        getattr(model, name)([[0, 5]])
 
 
 @pytest.mark.parametrize(
@@ -105,6 +160,13 @@ def test_another_threads_pass_is_not_taken_for_a_step(worded, model):
         ({"num_beams": 2}, "num_beams"),
         ({"prompt_lookup_num_tokens": 2}, "prompt_lookup"),
         ({"cache_implementation": "static"}, "disable_compile"),
+        ({"cache_implementation": "sliding_window"}, "disable_compile"),
+        ({"past_key_values": StaticCache(tiny.make_model().config, 8)}, "disable_compile"),
+        ({"cache_implementation": "paged"}, "paged"),
+        ({"use_mtp": True}, "use_mtp"),
+        ({"generation_config": GenerationConfig(use_mtp=True)}, "use_mtp"),
+        ({"token_healing": True}, "token_healing"),
+        ({"pad_token_id": 5}, "padding_side"),
         ({"attention_mask": torch.tensor([[1, 0]])}, "padding_side"),
     ],
 )
@@ -139,10 +201,10 @@ def test_the_pages_examples_run(worded, model, tmp_path, monkeypatch):
     first, *others = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/monitor.md").read_text(), re.S
     )
-    names = {"model": model, "tokenizer": tokenizer, "inputs": padded(["Why?", "Why not?"])}
+    names = {"model": model, "tokenizer": tokenizer}
     exec(first, names)
     assert len(names["scores"]) == len(names["output"]) == 2
-    assert all(0 < scored.p_wrong < 1 for scored in names["scores"])
+    assert all(0 < scored.p_wrong < 1 and scored.flagged is not None for scored in names["scores"])
     for example in others:
         exec(example, names)
     assert next(Monitor("set_for_us").score([Question("Why?", response="q")])).p_wrong

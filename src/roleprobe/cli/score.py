@@ -5,19 +5,13 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from roleprobe.cli.questions import print_lines, source_from
-from roleprobe.errors import UserError
 from roleprobe.monitor.format import read_monitor
 from roleprobe.questions.sources import load_questions
 
 
 def score(args: Namespace) -> None:
-    reads_answer = read_monitor(args.monitor).card.reads_answer
-    try:
-        asked = load_questions(source_from(args), need_answers=False, responses=reads_answer)
-    except UserError as error:
-        if reads_answer or "'messages'" not in str(error):
-            raise
-        raise UserError(f"{error} To score `messages`, use the study's answer_monitor.") from None
+    read_monitor(args.monitor)
+    asked = load_questions(source_from(args), responses=True)
     from roleprobe.monitor.live.scoring import Monitor
 
     found = Monitor(args.monitor, args.model, args.cache).score(asked)

@@ -36,7 +36,7 @@ class RequestRunner:
         settings: Extraction,
         check_sample: Sequence[Sequence[Read]],
     ) -> None:
-        self.cache = Cache(settings.cache, loader.identity, loader.files.checkpoint.id, layers)
+        self._cache_folder = settings.cache
         self._tokens = token_limit(loader, settings)
         self._rows = BatchLimit(settings.generation_batch)
         self._replies: list[Reply] = []
@@ -46,6 +46,12 @@ class RequestRunner:
         self._loader, self._layers = loader, layers
         self._wanted_way, self._check_sample = settings.way, check_sample
         self._shareable = shareable_length(loader.config.get_text_config())
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Opening it reads every shard's keys. A caller that has it open already can set it."""
+        loader = self._loader
+        return Cache(self._cache_folder, loader.identity, loader.files.checkpoint.id, self._layers)
 
     @cached_property
     def way(self) -> Way:

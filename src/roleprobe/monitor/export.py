@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from roleprobe.activations.record import witness_of
 from roleprobe.files.csv_files import as_stored, read_table, write_table
 from roleprobe.findings.cells import estimate
 from roleprobe.monitor.fitting import THRESHOLD_FOLD, FittedMonitor
 from roleprobe.monitor.format import Card, Estimate, SavedMonitor, read_monitor, write_monitor
+from roleprobe.monitor.reference import Witness
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.monitor.threshold import NEVER, alarm, alarm_note, one_a_question
 from roleprobe.probes.rows import Roles, Rows, Splits, fold_count, question_count
@@ -140,8 +142,6 @@ def _saved(
         f"difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}). "
         + of_threshold,
     )
-    reference = fitted.reference
-    if card.readout == "reasoning_end":
-        # The stored tokens do not say where the reasoning ends.
-        reference = replace(reference, witness=None)
+    witness = witness_of(record, fitted.layer)
+    reference = replace(fitted.reference, witness=Witness(*witness) if witness else None)
     return SavedMonitor(card, fitted.probe, reference)

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 from scipy.special import betaln
@@ -62,9 +63,14 @@ class Drift:
         self._familiar = familiar
         self._latest: deque[bool] = deque(maxlen=WINDOW)
         self._has_warned = False
+        self._lock = Lock()
 
     def warning(self, distance: float) -> str | None:
         """Takes the next input's distance. Speaks once, until the inputs have come back."""
+        with self._lock:
+            return self._warning(distance)
+
+    def _warning(self, distance: float) -> str | None:
         known = self._familiar
         self._latest.append(known.is_far(distance))
         far, seen = sum(self._latest), len(self._latest)

@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.monitor.familiarity import Familiar
 from roleprobe.monitor.format import Calibration
 from roleprobe.monitor.recipe import calibrate, logistic, train
-from roleprobe.monitor.reference import Reference, Witness, marks_of
+from roleprobe.monitor.reference import Reference, marks_of
 from roleprobe.monitor.threshold import one_a_question
 from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
@@ -48,7 +46,6 @@ class FittedMonitor(NamedTuple):
 def fit_monitors(
     splits: Splits,
     states: States,
-    answers: Mapping[str, pa.Table | None],
     fits: Mapping[int, Sequence[FoldFits]],
     ladder: Collection[str],
     probing: Probing,
@@ -60,7 +57,7 @@ def fit_monitors(
         trained_on[OWN_ANSWER] = [name for name in (OWN_ANSWER, FORCED_ANSWER) if name in ladder]
     by_layer = {layer: found[: probing.folds] for layer, found in fits.items()}
     return {
-        role: fit_monitor({n: roles[n] for n in names}, states, answers[role], by_layer, probing)
+        role: fit_monitor({n: roles[n] for n in names}, states, by_layer, probing)
         for role, names in trained_on.items()
         if roles[role].has(*CONFIDENCE_COLUMNS)
     }
@@ -69,7 +66,6 @@ def fit_monitors(
 def fit_monitor(
     roles: Roles,
     states: States,
-    answers: pa.Table | None,
     fits: Mapping[int, Sequence[FoldFits]],
     probing: Probing,
 ) -> FittedMonitor:
@@ -106,7 +102,7 @@ def fit_monitor(
     calibration = calibrate(saved.inner, confidence[training], labels[training], folds[training])
     calibrated = calibration.p_wrong(saved.probe.score(own[~training]), confidence[~training])
     return FittedMonitor(
-        *(saved.probe, _reference(rows, own, answers), calibration, layer, probing.kind),
+        *(saved.probe, _reference(rows, own), calibration, layer, probing.kind),
         *(float(np.mean(noises)), THRESHOLD_FOLD in wider, held_out, confidence_alone, calibrated),
     )
 
@@ -137,27 +133,11 @@ def read_fitted(path: Path) -> dict[str, FittedMonitor]:
     }
 
 
-def _reference(rows: Rows, states: np.ndarray, answers: pa.Table | None) -> Reference:
+def _reference(rows: Rows, states: np.ndarray) -> Reference:
     marks = marks_of(rows.column("group" if rows.has("group") else "question_id"))
     fitted = rows.folds != THRESHOLD_FOLD
     return Reference(
         Familiar.of(one_a_question(states, rows.units)),
-        _witness(rows, states, answers),
-        np.unique(marks[fitted]),
-        np.unique(marks[~fitted]),
+        fitted=np.unique(marks[fitted]),
+        calibrated=np.unique(marks[~fitted]),
     )
-
-
-def _witness(rows: Rows, states: np.ndarray, answers: pa.Table | None) -> Witness | None:
-    """The row with the shortest prompt, up to the token that is read."""
-    if answers is None or "token_ids" not in answers.column_names:
-        return None
-    index = int(rows.column("prompt_length").argmin())
-    same = [pc.field(name) == rows.table[name][index] for name in ("question_id", "candidate")]
-    found = answers.filter(same[0] & same[1]).to_pylist()
-    # Repeats of a question may have given one answer in different words.
-    if len({(*row["token_ids"], *row["answer_token_ids"]) for row in found}) != 1:
-        return None
-    prompt, answer, last = (found[0][name] for name in ("token_ids", "answer_token_ids", "read_at"))
-    answer = answer if last is None else answer[: last + 1 - len(prompt)]
-    return Witness(np.array(prompt, np.int32), np.array(answer, np.int32), states[index])

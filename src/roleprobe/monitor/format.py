@@ -1,7 +1,9 @@
 """A monitor's folder: `monitor.json`, `probe.safetensors` and `reference.safetensors`."""
 
 import json
+import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,18 +12,23 @@ from pydantic import ValidationError
 from scipy.special import expit
 
 from roleprobe.errors import UserError
-from roleprobe.files.atomic import atomic, write_text
+from roleprobe.files.atomic import write_text
 from roleprobe.files.hashing import file_digest
+from roleprobe.files.ownership import replacing
+from roleprobe.files.swap import recover
 from roleprobe.files.tensors import read_tensors, write_tensors
 from roleprobe.models.settings import Checkpoint
+from roleprobe.monitor.prompt_marks import PromptMark
 from roleprobe.monitor.reference import Reference
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.probe import Probe
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
 
-FORMAT_VERSION = 2
-CARD, PROBE, REFERENCE = "monitor.json", "probe.safetensors", "reference.safetensors"
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 3
+CARD, PROBE, REFERENCE = FILES = "monitor.json", "probe.safetensors", "reference.safetensors"
 
 
 class Calibration(Settings):
@@ -68,6 +75,10 @@ class Card(Settings):
     reference_sha256: str = ""
     trained_on_forced_answers: bool = False
     recalibrated: bool = False
+    under_study_prompt: bool = True
+    """Whether the threshold holds under `prompt`."""
+    other_prompts: tuple[PromptMark, ...] | None = None
+    """Those that recalibrating set it under. Format 2 did not record them."""
     calibration: Calibration
     false_alarm_rate: float
     threshold: float
@@ -93,6 +104,11 @@ class SavedMonitor(NamedTuple):
     probe: Probe
     reference: Reference
 
+    @property
+    def holds_a_question(self) -> bool:
+        """Format 2 took one of the study's rows as its witness."""
+        return self.card.format_version == 2 and self.reference.witness is not None
+
     def log_odds(self, state: np.ndarray, columns: Mapping[str, Any]) -> float:
         """That one answer is wrong, from its state and its row of `answers/`."""
         confidence = confidence_features(*(np.array([columns[c]]) for c in CONFIDENCE_COLUMNS))
@@ -100,19 +116,28 @@ class SavedMonitor(NamedTuple):
 
 
 def write_monitor(monitor: SavedMonitor, folder: Path) -> None:
-    with atomic(folder) as partial:
-        write_tensors(partial / PROBE, monitor.probe.tensors())
-        write_tensors(partial / REFERENCE, monitor.reference.tensors())
-        stamps = {
+    card, probe, reference = monitor
+    if monitor.holds_a_question:
+        reference = replace(reference, witness=None)
+        log.warning(
+            "The monitor of version 0.2 holds a study question, by which it knows its model. The "
+            "copy is without it, and takes only a model that is loaded as the study's was."
+        )
+    paths = {key: _without_home(getattr(card.model, key)) for key in ("id", "adapter")}
+    with replacing(folder, FILES) as staged:
+        write_tensors(staged / PROBE, probe.tensors())
+        write_tensors(staged / REFERENCE, reference.tensors())
+        changes = {
             "format_version": FORMAT_VERSION,
-            "probe_sha256": file_digest(partial / PROBE),
-            "reference_sha256": file_digest(partial / REFERENCE),
+            "model": card.model.model_copy(update=paths),
+            "probe_sha256": file_digest(staged / PROBE),
+            "reference_sha256": file_digest(staged / REFERENCE),
         }
-        card = monitor.card.model_copy(update=stamps)
-        write_text(partial / CARD, card.model_dump_json(indent=2) + "\n")
+        write_text(staged / CARD, card.model_copy(update=changes).model_dump_json(indent=2) + "\n")
 
 
 def read_monitor(folder: Path) -> SavedMonitor:
+    recover(folder)
     try:
         content = json.loads((folder / CARD).read_bytes())
         if content["format_version"] > FORMAT_VERSION:
@@ -126,6 +151,13 @@ def read_monitor(folder: Path) -> SavedMonitor:
             "or its answer_monitor, which a study has unless its ladder is off."
         ) from None
     return SavedMonitor(card, Probe.from_tensors(tensors), Reference.from_tensors(known))
+
+
+def _without_home(name: str | None) -> str | None:
+    """A local model's path stays, since the monitor loads it. The user's name need not."""
+    if name and Path(name).is_relative_to(Path.home()) and Path.home().name:
+        return str("~" / Path(name).relative_to(Path.home()))
+    return name
 
 
 def _intact(path: Path, sha256: str) -> dict[str, np.ndarray]:

@@ -15,11 +15,12 @@ _no_marks = partial(np.zeros, 0, np.uint64)
 
 @dataclass(frozen=True)
 class Witness:
-    """One of the study's rows. Another model gives another state for the same tokens."""
+    """A made-up prompt. Another model gives another state for the same tokens."""
 
     prompt: np.ndarray
-    answer: np.ndarray
     state: np.ndarray
+    answer: np.ndarray = field(default_factory=partial(np.zeros, 0, np.int32))
+    """Only in format 2, whose witness is one of the study's rows."""
 
 
 @dataclass(frozen=True)

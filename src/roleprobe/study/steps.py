@@ -105,7 +105,7 @@ STEPS = (
     Step(
         name="fit_monitor",
         function="monitor.fitting:fit_monitors",
-        needs=("splits", "states", "answers", "fits", "ladder", "probing"),
+        needs=("splits", "states", "fits", "ladder", "probing"),
         gives="fitted_monitors",
         files=("{work}/monitor.safetensors",),
         format=Format("monitor.fitting", "write_fitted", "read_fitted"),

@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from roleprobe.engine.cache import Cache
 from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.extraction.given_replies import GivenReply, letters_in, of_question
@@ -15,6 +18,9 @@ from roleprobe.extraction.replies import Row
 from roleprobe.models.loaded_model import evaluating
 from roleprobe.monitor.format import Card
 from roleprobe.monitor.live.model import MonitoredModel
+from roleprobe.monitor.live.prompt_matching import DATE
+from roleprobe.monitor.prompt_marks import OtherPrompt
+from roleprobe.questions.layout.names import response_columns
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
 
@@ -22,15 +28,24 @@ log = logging.getLogger(__name__)
 
 # For fewer, checking a faster way costs more than it saves.
 LEAST_TO_SHARE = 8
+SYSTEM_ROLES = ("system", "developer")
+
+
+class Answered(NamedTuple):
+    question: Question
+    row: Row
+    other_prompt: OtherPrompt | None
+    """None under the study's."""
 
 
 class Answering:
     def __init__(self, model: MonitoredModel, card: Card, cache: str | Path | None) -> None:
         self._model, self._card, self._cache = model, card, cache
+        self._idle_caches: list[Cache] = []
 
     def fitting(self, question: Question) -> Question:
         """Refuses the other kind of question. A chat's options are known by their letters only."""
-        card, place = self._card, question.origin or repr(question.text[:60])
+        card, place = self._card, place_of(question)
         if card.multiple_choice and question.messages and not question.choices:
             letters = letters_in(question.text, card.options)
             gold = question.accepted[0].strip("().").upper() if question.accepted else None
@@ -46,32 +61,62 @@ class Answering:
             )
         return question
 
-    def rows(self, questions: Sequence[Question]) -> Iterator[Row]:
+    def answers(self, questions: Sequence[Question]) -> Iterator[Answered]:
         """In order. All is checked at the call, before the weights are loaded."""
-        reads_answer = self._card.reads_answer
-        if not reads_answer and any(map(_has_response, questions)):
+        for question in questions:
+            self._refuse_unread_answers(question)
+        replies = [None if q.response is None else self._reply(q) for q in questions]
+        if any(replies) and not all(replies):
             log.warning(
-                "This monitor reads the state before the answer, so it answers anew. To score the "
-                "responses that are given, use the study's `answer_monitor`."
+                "%d of these %d questions have no logged answer, so the model answers them now. "
+                "`logged` tells the two kinds apart.",
+                *(replies.count(None), len(replies)),
             )
-        is_given = [reads_answer and question.response is not None for question in questions]
-        pairs = list(zip(questions, is_given, strict=True))
-        replies = [self._reply(question) for question, given in pairs if given]
+        prompts = list(map(self._prompt, questions, replies))
         stack = ExitStack()
-        new = self._new_rows([question for question, given in pairs if not given], stack)
-        return self._merged(is_given, replies, new, stack)
+        new = self._new_rows([q for q in questions if q.response is None], stack)
+        rows = self._merged(replies, new, stack)
+        return starmap(Answered, zip(questions, rows, prompts, strict=True))
 
     def _merged(
-        self, is_given: list[bool], replies: list[GivenReply], new: Iterator[Row], stack: ExitStack
+        self, replies: list[GivenReply | None], new: Iterator[Row], stack: ExitStack
     ) -> Iterator[Row]:
         model = self._model
         with stack:
-            old = model.reader.rows(replies) if replies else iter(())
-            for given in is_given:
+            old = model.reader.rows(filter(None, replies)) if any(replies) else iter(())
+            for reply in replies:
                 # Row by row, since the caller has the model between them.
                 with evaluating(model.loader.model) if model.is_borrowed else nullcontext():
-                    row = next(old if given else new)
+                    row = next(old if reply else new)
                 yield row
+
+    def _prompt(self, question: Question, reply: GivenReply | None) -> OtherPrompt | None:
+        if not question.messages:
+            return None
+        model = self._model
+        if reply:
+            prompt = model.matcher.other_prompt(reply.asked, reply.transcript.prompt)
+        else:
+            prompt = model.matcher.other_prompt(model.chat.prompt(model.role, question).tokens)
+        system = "\n".join(text for role, text in question.messages if role in SYSTEM_ROLES)
+        return prompt and prompt._replace(system=DATE.sub("", system))
+
+    def _refuse_unread_answers(self, question: Question) -> None:
+        """The model's own answer must never be scored in the place of a logged one."""
+        unread = response_columns(name for name, _ in question.metadata)
+        if question.response is None and not unread:
+            return
+        column = unread[0] if question.response is None else question.response_column or "response"
+        if not self._card.reads_answer:
+            cure = "This monitor reads before the answer: use the study's `answer_monitor`"
+        elif question.response is None:
+            cure = "Read the file with `load_questions(path, responses=True)`"
+        else:
+            return
+        raise UserError(
+            f"{place_of(question)}: the logged answer in {column!r} would not be scored. {cure}. "
+            f"For new answers, leave it out, as `--ignore-column {column}` (`columns.ignore`) does."
+        )
 
     def _reply(self, question: Question) -> GivenReply:
         reply = of_question(self._model.chat, self._model.role, question)
@@ -89,8 +134,7 @@ class Answering:
         cache = self._cache or stack.enter_context(TemporaryDirectory(prefix="roleprobe-"))
         way = "auto" if len(questions) >= LEAST_TO_SHARE else "alone"
         # Without their gold answers, which must not touch a score.
-        unknown = {"answer": None, "accepted": (), "response": None, "correct": None}
-        items = [Item(replace(question, **unknown)) for question in questions]  # type: ignore[arg-type]
+        items = [Item(replace(q, answer=None, accepted=(), correct=None)) for q in questions]
         generator = model.role.model_copy(update={"name": "generator"})
         runner = QuestionRunner(
             *(model.loader, card.prompt.model_copy(update={"roles": (generator,)}), items),
@@ -98,12 +142,16 @@ class Answering:
             Extraction.model_validate({"cache": cache, "way": way}),
             card.final_norm,
         )
+        if self._cache:
+            # An open cache serves one call at a time.
+            with suppress(IndexError):
+                runner.request_runner.cache = self._idle_caches.pop()
+            stack.callback(self._idle_caches.append, runner.request_runner.cache)
         found = runner.rows()
-        # It writes to the cache as it ends, so it must end before that is removed.
+        # It writes to the cache as it ends, so it must end before that is removed or handed on.
         stack.callback(getattr(found, "close", list))
         return (rows["generator"][0] for rows in found)
 
 
-def _has_response(question: Question) -> bool:
-    unread = (text for name, text in question.metadata if name.casefold() == "response")
-    return question.response is not None or any(unread)
+def place_of(question: Question) -> str:
+    return question.origin or repr(question.text[:60])

@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 
 from roleprobe.errors import UserError
-from roleprobe.extraction.given_replies import given_answer
 from roleprobe.extraction.labels import graded
-from roleprobe.extraction.replies import Row
+from roleprobe.files.ownership import require_room
 from roleprobe.grading.graders import named_grader
 from roleprobe.monitor.evaluation import LEAST_FOR_AN_INTERVAL, Graded, evaluation, has_intervals
 from roleprobe.monitor.format import (
     CARD,
-    PROBE,
-    REFERENCE,
+    FILES,
+    FORMAT_VERSION,
     SavedMonitor,
     read_monitor,
     write_monitor,
 )
+from roleprobe.monitor.live.answering import Answered, place_of
+from roleprobe.monitor.live.model import MonitoredModel
+from roleprobe.monitor.prompt_marks import OtherPrompt, common_prompts
 from roleprobe.monitor.recalibration import recalibrated, require_unseen
 from roleprobe.monitor.reference import marks_of
 from roleprobe.monitor.settings import Monitoring
@@ -38,6 +40,7 @@ class Measurement:
         self,
         saved: SavedMonitor,
         folder: Path,
+        model: MonitoredModel,
         questions: Sequence[Question],
         out: str | os.PathLike[str] | None,
         false_alarm_rate: float | None,
@@ -45,12 +48,14 @@ class Measurement:
     ) -> None:
         """Refuses all that it can before the first answer."""
         self._saved, self._asked, self._grader = saved, len(questions), named_grader(grader)
+        self._model = model
         self.questions = [question for question in questions if _can_be_graded(question)]
         if not self.questions:
             raise UserError(
                 "No question has a gold answer or a grade. Add `answer`, or `response` with "
                 "`correct`. `roleprobe score` needs neither."
             )
+        _refuse_a_mixture(self.questions)
         if false_alarm_rate is not None and out is None:
             raise UserError("Another false-alarm rate needs a new threshold. Add `--recalibrate`.")
         rate = saved.card.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
@@ -61,24 +66,23 @@ class Measurement:
             require_unseen(marks_of(q.group for q in self.questions), saved.reference)
         self._rows: list[tuple] = []
 
-    def add(self, question: Question, row: Row) -> None:
+        self._prompts: list[OtherPrompt | None] = []
+
+    def add(self, answered: Answered) -> None:
+        question, row, prompt = answered
         columns = row.columns
-        answer, status = columns["answer"], columns["status"]
-        if not self._saved.card.reads_answer and given_answer(question) != answer:
-            # The user's grade is of another answer than this new one.
-            question = replace(question, response=None, correct=None)
-        # A chat's reply may open with thoughts, which are not to be graded.
-        reply = answer if question.messages else columns["reply"]
-        if (label := graded(question, answer, reply, status, self._grader)[0]) is not None:
+        said = (columns["answer"], columns["reply"], columns["status"])
+        if (label := graded(question, *said, self._grader, self._model.chat.tags)[0]) is not None:
             [[state]] = row.states.values()
             odds, top = self._saved.log_odds(state, columns), columns["top_probability"]
             self._rows.append((odds, top, bool(label), marks_of([question.group])[0], state))
+            self._prompts.append(prompt)
 
     def result(self) -> dict[str, Any]:
         if not self._rows:
             raise UserError(
                 f"None of the {len(self.questions)} answers could be graded: they were empty, cut "
-                "off, unclear, or not the ones that the grades are of. Look at `roleprobe score`."
+                "off or unclear. Look at `roleprobe score`."
             )
         rows, (card, _, known) = Graded(*map(np.array, zip(*self._rows, strict=True))), self._saved
         seen = int(np.isin(rows.marks, np.append(known.fitted, known.calibrated)).sum())
@@ -102,26 +106,45 @@ class Measurement:
         figures = {"questions": self._asked, "graded": len(self._rows), "seen_before": seen}
         found = figures | evaluation(rows, card.threshold) | {"unfamiliar": far and float(far)}
         if self._out:
-            monitor, held_out = recalibrated(self._saved, rows, self._rate)
-            write_monitor(monitor, self._out)
-            level = logging.WARNING if monitor.card.threshold >= NEVER else logging.INFO
-            log.log(level, "Wrote %s. %s", self._out, monitor.card.note)
-            found["recalibrated"] = held_out
+            found["recalibrated"] = self._recalibrate(rows, self._out)
         return found
+
+    def _recalibrate(self, rows: Graded, out: Path) -> dict[str, Any]:
+        card, probe, reference = self._saved
+        unseen = np.flatnonzero(require_unseen(rows.marks, reference))
+        common = common_prompts([self._prompts[row] for row in unseen])
+        changes: dict[str, Any] = {
+            "under_study_prompt": common.has_studys,
+            "other_prompts": common.others,
+        }
+        if self._saved.holds_a_question and (witness := self._model.new_witness()):
+            log.info("The copy knows its model by a made-up prompt, in place of a study question.")
+            reference = replace(reference, witness=witness)
+            changes["format_version"] = FORMAT_VERSION
+        start = SavedMonitor(card.model_copy(update=changes), probe, reference)
+        monitor, held_out = recalibrated(start, rows.only(unseen[common.rows]), self._rate)
+        write_monitor(monitor, out)
+        level = logging.WARNING if monitor.card.threshold >= NEVER else logging.INFO
+        log.log(level, "Wrote %s. %s", out, monitor.card.note)
+        return held_out
 
 
 def _can_be_graded(question: Question) -> bool:
     return question.answer is not None or bool(question.accepted) or question.correct is not None
 
 
+def _refuse_a_mixture(questions: Sequence[Question]) -> None:
+    new = [question for question in questions if question.response is None]
+    if 0 < len(new) < len(questions):
+        raise UserError(
+            f"{len(new)} of these {len(questions)} questions have no logged answer, first "
+            f"{place_of(new[0])}. Figures would mix logged answers with new ones: evaluate the two "
+            "kinds apart."
+        )
+
+
 def _refuse_to_overwrite(out: Path, source: Path) -> None:
-    """Only an earlier recalibrated copy may be replaced."""
-    if out.is_dir() and out != source.resolve():
-        names = {path.name for path in out.iterdir()}
-        if not names or (names == {CARD, PROBE, REFERENCE} and read_monitor(out).card.recalibrated):
-            return
-    if out.exists():
-        raise UserError(f"{out} exists, and would be lost. Recalibrate into a new folder.")
-    nearest = next(parent for parent in out.parents if parent.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise UserError(f"{out} cannot be made in {nearest}. Recalibrate into another folder.")
+    """Of roleprobe's own files, only an earlier recalibrated copy may be replaced."""
+    is_taken = require_room(out, FILES) and (out / CARD).exists()
+    if is_taken and (out == source.resolve() or not read_monitor(out).card.recalibrated):
+        raise UserError(f"The monitor in {out} would be lost. Recalibrate into a new folder.")

@@ -10,16 +10,18 @@ import numpy as np
 
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.opening import KEYS_OF_A_LOADED_MODEL, borrowed
-from roleprobe.engine.requests import AFTER_FINAL_NORM
+from roleprobe.engine.requests import AFTER_FINAL_NORM, Read
 from roleprobe.errors import UserError
 from roleprobe.extraction.question_runner import EXAMPLES
 from roleprobe.extraction.readouts import Transcript, read_of
+from roleprobe.extraction.witness import PROMPT
 from roleprobe.files.hashing import digest
 from roleprobe.models.describe import local_folder
 from roleprobe.models.files import locate
-from roleprobe.models.loaded_model import evaluating, language_model, own_copy
+from roleprobe.models.loaded_model import LoadedModel, evaluating, language_model, own_copy
 from roleprobe.models.loading import Loader
 from roleprobe.monitor.format import SavedMonitor
+from roleprobe.monitor.live.prompt_matching import PromptMatcher
 from roleprobe.monitor.live.reply_reading import ReplyReader
 from roleprobe.monitor.reference import Witness
 from roleprobe.prompts.chat import Chat
@@ -48,10 +50,13 @@ class MonitoredModel:
         self.role = card.prompt.roles[0].model_copy(update={"examples": card.examples})
         self.readout = self.role.readout or card.readout
         self.chat = Chat(self.loader.tokenizer, card.prompt.system, card.model.thinking_tags)
+        self.matcher = PromptMatcher(self.chat, self.role, card.multiple_choice)
         # A model that was loaded, then or now, has no files to compare.
         was_loaded = str(card.identity["weights"]).startswith(("loaded-", "once-"))
         if saved.reference.witness and (self.is_borrowed or was_loaded):
             self._compare_states(saved.reference.witness)
+        elif was_loaded:
+            self._compare_contents(len(saved.probe.weights[0]))
         elif self.is_borrowed:
             self._compare_origins(scratch)
         elif self.loader.identity != card.identity:
@@ -80,6 +85,25 @@ class MonitoredModel:
         hooked = HookedModel(self.loader.model, [site])
         return ReplyReader(hooked, self.chat, self.readout, self.role.answer_tokens)
 
+    def new_witness(self) -> Witness | None:
+        """None in another type than the study's, whose rounding would be held against its model."""
+        if self.loader.dtype != self._card.identity["dtype"]:
+            return None
+        tokens = self.loader.tokenizer.encode(PROMPT)
+        return Witness(np.array(tokens, np.int32), self._state_of(Read(tuple(tokens))))
+
+    def _state_of(self, read: Read) -> np.ndarray:
+        with evaluating(self.loader.model):
+            return self.reader.hooked.read_alone(read).states[0]
+
+    def _require_shape(self, width: int, largest_token: int = 0) -> None:
+        card, config = self._card, self.loader.config.get_text_config()
+        fits = config.hidden_size == width and config.num_hidden_layers >= card.layer
+        if not fits or largest_token >= config.vocab_size:
+            raise UserError(
+                f"The monitor's model, {card.model.id}, has another shape. {ANOTHER_MODEL}"
+            )
+
     def _named(self, name: str | None, tokenizer: Any, scratch: Path) -> Loader:
         changes = {"dtype": self._card.identity["dtype"]}
         if name and name != self._card.model.id:
@@ -91,22 +115,36 @@ class MonitoredModel:
         return loader
 
     def _compare_states(self, witness: Witness) -> None:
-        card, config = self._card, self.loader.config.get_text_config()
+        card = self._card
         prompt, answer = (tuple(part.tolist()) for part in (witness.prompt, witness.answer))
-        fits = config.hidden_size == len(witness.state) and config.num_hidden_layers >= card.layer
-        if not fits or max(prompt + answer) >= config.vocab_size:
-            raise UserError(
-                f"The monitor's model, {card.model.id}, has another shape. {ANOTHER_MODEL}"
-            )
+        self._require_shape(len(witness.state), max(prompt + answer))
         transcript = Transcript(prompt, answer=answer, landmark=len(prompt + answer))
-        with evaluating(self.loader.model):
-            [state] = self.reader.hooked.read_alone(read_of(self.readout, transcript)).states
+        state = self._state_of(read_of(self.readout, transcript))
         error = np.linalg.norm(state - witness.state) / np.linalg.norm(witness.state)
         is_precise = {self.loader.dtype, card.identity["dtype"]} == {"float32"}
         if error > (PRECISE_TOLERANCE if is_precise else ROUNDED_TOLERANCE):
             raise UserError(
-                f"The monitor was trained on {card.model.id}, and this model's state for one of "
-                f"that study's prompts differs by {error:.0%}. {ANOTHER_MODEL}"
+                f"The monitor was trained on {card.model.id}, and this model's state for its test "
+                f"prompt differs by {error:.0%}. {ANOTHER_MODEL}"
+            )
+
+    def _compare_contents(self, width: int) -> None:
+        """Without a witness, all that is left of a study's loaded model is its hash, if that."""
+        self._require_shape(width)
+        card, loader = self._card, self.loader
+        if str(card.identity["weights"]).startswith("once-"):
+            log.warning(
+                "This monitor holds nothing to know its model by. Make sure that it is %s as the "
+                "study had it, or run the study again.",
+                card.model.id,
+            )
+            return
+        with evaluating(loader.model):
+            weights = LoadedModel(loader.model, loader.tokenizer, card.model).files.weights
+        if weights != card.identity["weights"]:
+            raise UserError(
+                f"This model cannot be shown to be {card.model.id}, as the study had it in memory. "
+                "Load it in the same way and pass it in, or run the study again."
             )
 
     def _compare_origins(self, scratch: Path) -> None:

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -14,18 +13,21 @@ from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, shareable_length
 from roleprobe.engine.hooked_model import TOP_TOKENS, HookedModel, require_finite
 from roleprobe.engine.requests import NextToken, Read, Reading
 from roleprobe.errors import UserError
+from roleprobe.models.loaded_model import evaluating
+from roleprobe.models.threads import after_forward
 
 
 class Recording:
     """A logits processor that changes nothing. `generate` calls it once after each of its steps.
 
-    Nothing leaves the device until the end, so a GPU never waits for the host.
+    Nothing leaves its device until the end, so a GPU never waits for the host. The caller's tokens
+    may be on another device than the model's states and logits.
     """
 
     def __init__(self, hooked: HookedModel, letter_tokens: Sequence[int]) -> None:
         self._hooked, self._letter_tokens = hooked, list(letter_tokens)
         self._letter_index = hooked.tensor(self._letter_tokens).long()
-        self._latest: dict[str, torch.Tensor] = {}
+        self._latest: dict[str, Any] = {}
         self._probabilities: torch.Tensor | None = None
         self._states: list[torch.Tensor] = []
         self._figures: list[torch.Tensor] = []
@@ -36,32 +38,29 @@ class Recording:
 
     @contextmanager
     def hooks(self) -> Iterator[None]:
-        thread = get_ident()
-
         def keep_state(_: Any, __: Any, output: Any) -> None:
-            if get_ident() == thread:
-                hidden = output if isinstance(output, torch.Tensor) else output[0]
-                self._latest["state"] = hidden[:, -1].clone()
+            hidden = output if isinstance(output, torch.Tensor) else output[0]
+            self._latest["state"] = hidden[:, -1].clone()
 
         def keep_output(_: Any, __: Any, output: Any) -> None:
-            if get_ident() == thread:
-                # Not the processor's own argument, which penalties have changed by then.
-                self._latest["logits"], self._cache = output.logits[:, -1], output.get("cache")
+            # Not the processor's own argument, which penalties have changed by then.
+            self._latest |= {"logits": output.logits[:, -1], "cache": output.get("cache")}
 
         [site], model = self._hooked.sites, self._hooked.model
-        with site.register_forward_hook(keep_state), model.register_forward_hook(keep_output):
+        with after_forward(site, keep_state), after_forward(model, keep_output):
             yield
 
     def __call__(self, ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         self.prompt_length = self.prompt_length or ids.shape[1]
-        if len(self._latest) < 2 or ids.shape[1] != self.prompt_length + len(self._states):
+        if len(self._latest) < 3 or ids.shape[1] != self.prompt_length + len(self._states):
             raise UserError(
                 "This call of `generate` does not run the model once for each token, so it cannot "
                 "be watched. Use greedy decoding or sampling, or `score` the replies afterwards."
             )
         self._note_choice(ids[:, -1])
-        self._states.append(self._latest.pop("state").to(ids.device))
-        self._probabilities = odds = self._latest.pop("logits").to(ids.device).float().softmax(-1)
+        self._states.append(self._latest.pop("state"))
+        self._cache = self._latest.pop("cache")
+        self._probabilities = odds = self._latest.pop("logits").float().softmax(-1)
         top = odds.topk(TOP_TOKENS)
         # The same as `torch.special.entr`, in a third of its time on a CPU.
         entropy = -(odds * odds.clamp(min=1e-30).log()).sum(-1, keepdim=True)
@@ -73,7 +72,7 @@ class Recording:
     def finish(self, sequences: torch.Tensor, mask: torch.Tensor, held: Sequence[Any]) -> None:
         """`mask` is the prompts'. `held` is what the caller has, which is not to be changed."""
         self._note_choice(sequences[:, -1])
-        self._sequences, self._mask = sequences, mask
+        self._sequences, self._mask = self._hooked.tensor(sequences), mask
         self._is_held = any(value is self._cache for value in held)
         figures = torch.stack(self._figures, 1).cpu()
         require_finite(figures)
@@ -85,7 +84,7 @@ class Recording:
         step = len(read.tokens) - self.prompt_length
         if not read.scored:
             steps = range(step - read.span + 1, step + 1)
-            state = torch.stack([self._state(row, at) for at in steps]).float().mean(0).cpu()
+            state = torch.stack([self._state(row, at).float().cpu() for at in steps]).mean(0)
             require_finite(state)
             return Reading(state[None].numpy(), None)
         (entropy, *rest), top_tokens = (part[row, step].tolist() for part in self._found)
@@ -95,15 +94,17 @@ class Recording:
 
     def _note_choice(self, tokens: torch.Tensor) -> None:
         if self._probabilities is not None:
-            self._chosen.append(self._probabilities.gather(1, tokens[:, None]))
+            index = tokens[:, None].to(self._probabilities.device)
+            self._chosen.append(self._probabilities.gather(1, index))
 
     def _state(self, row: int, step: int) -> torch.Tensor:
         if step < len(self._states):
             return self._states[step][row]
-        if self._one_more_step is not None:
-            return self._one_more_step[row]
-        tokens = self._sequences[row][self._whole_mask[row].bool()]
-        return torch.from_numpy(self._hooked.read_alone(Read(tuple(tokens.tolist()))).states[0])
+        with evaluating(self._hooked.model):
+            if self._one_more_step is not None:
+                return self._one_more_step[row]
+            tokens = tuple(self._sequences[row][self._whole_mask[row].bool()].tolist())
+            return torch.from_numpy(self._hooked.read_alone(Read(tokens)).states[0])
 
     @cached_property
     def _whole_mask(self) -> torch.Tensor:
@@ -117,7 +118,7 @@ class Recording:
         continues = FASTEST_EXACT_WAY.get(config.model_type) in ("tree", "prefix_cache")
         if cache is None or not continues or length > shareable_length(config):
             return None
-        if cache.is_compileable or cache.get_seq_length() != length - 1:
+        if cache.is_compileable or cache.offloading or cache.get_seq_length() != length - 1:
             return None
         cache = copy.deepcopy(cache) if self._is_held else cache
         return self._hooked.step(self._sequences[:, -1:], self._whole_mask, cache).states[:, 0]

@@ -34,11 +34,9 @@ class ReplyReader:
 
     def row(self, reply: GivenReply, readings: Sequence[Reading]) -> Row:
         """`readings` answer `reads`."""
-        if not reply.answer:
-            columns = {"answer": "", "reply": reply.reply, "top_probability": None}
-            return Row(columns | {"status": "no_answer"}, {})
         odds = [found.next_token for found in readings if found.next_token]
-        return Row(reply.columns(self.chat, odds), {self.readout: readings[0].states})
+        states = {self.readout: readings[0].states} if readings else {}
+        return Row(reply.columns(self.chat, odds), states)
 
     def reads(self, reply: GivenReply) -> list[Read]:
         if not reply.answer:

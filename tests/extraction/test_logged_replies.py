@@ -14,6 +14,7 @@ from roleprobe.extraction.labels import provisional, relabelled
 from roleprobe.grading.grade import grade
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.question import Question
+from roleprobe.questions.store import Item
 
 MODEL, TOKENIZER = tiny.make_model(), tiny.make_tokenizer()
 LETTERED = Question("Which city?", ("Lyon", "Paris", "Nice"), 1)
@@ -26,7 +27,8 @@ THOUGHT_CHANNEL = (
 
 def run(questions, template=tiny.TEMPLATE, **keys):
     keys |= {"layers": [2], "tokenizer": TOKENIZER, "chat_template": template}
-    return extract(MODEL, questions, prompts=tiny.untrained(), **keys)
+    items = [Item(question, "A" if question.choices else "Nice") for question in questions]
+    return extract(MODEL, items, prompts=tiny.untrained(), **keys)
 
 
 def assert_read_after(found, role, turn):

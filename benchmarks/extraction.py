@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from benchmarks.passes import OurRun, clock, worst_error
+from benchmarks.passes import THREE_ROLES, OurRun, clock, worst_error
 from benchmarks.setting import open_model, processor, sample
-from roleprobe.prompts.settings import Prompts, RoleSet
+from roleprobe.prompts.settings import RoleSet
 
 BATCH = 8
-TWO_ROLES = RoleSet(system=None, roles=RoleSet.of(Prompts()).roles[:2])
+TWO_ROLES = RoleSet(system=None, roles=THREE_ROLES.roles[:2])
 Extractor = Callable[[list[str]], torch.Tensor]
 """From prompts to their last tokens' states: prompts by layers by width."""
 

@@ -19,7 +19,11 @@ from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.prompts.settings import Prompts, RoleSet
 
 READOUT = "before_answer"
-THREE_ROLES, LADDER = RoleSet.of(Prompts()), RoleSet.of(Prompts(), ladder=True)
+# The same work for every model, also a random one, which never writes a letter.
+PROMPTS = Prompts.model_validate(
+    {"generator": {"forced_choice": True}, "verifier": {"prefill": ""}}
+)
+THREE_ROLES, LADDER = RoleSet.of(PROMPTS), RoleSet.of(PROMPTS, ladder=True)
 
 
 def clock() -> float:

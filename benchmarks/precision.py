@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.calibration import PAIRS, fit_study
+from benchmarks.passes import THREE_ROLES
 from benchmarks.setting import open_model, processor, sample
 from benchmarks.worlds import Sample
 from roleprobe.activations.formats import ROW_COLUMNS
@@ -16,7 +17,7 @@ from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.probes.auc import auc
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.settings import Prompts, RoleSet
+from roleprobe.prompts.settings import RoleSet
 from roleprobe.statistics.series import out_of_fold
 
 LEAST_QUESTIONS = 40
@@ -25,7 +26,7 @@ LEAST_QUESTIONS = 40
 def main(args: Namespace) -> None:
     print(processor())
     items = sample(args.source, max(args.questions, LEAST_QUESTIONS))
-    role_set = RoleSet(system=None, roles=RoleSet.of(Prompts()).roles[:2])
+    role_set = RoleSet(system=None, roles=THREE_ROLES.roles[:2])
     reference = None
     for dtype in ("float32", "bfloat16"):
         with TemporaryDirectory() as scratch:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
 from benchmarks.calibration import fit_study
+from benchmarks.passes import THREE_ROLES
 from benchmarks.setting import sample
 from benchmarks.worlds import World
 from roleprobe.engine.settings import Extraction
@@ -18,7 +19,6 @@ from roleprobe.extraction.export import extract
 from roleprobe.models.files import fetch_model
 from roleprobe.models.settings import Checkpoint
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.questions.store import write_items
 from roleprobe.statistics.bootstrap import resample
 from roleprobe.statistics.settings import Bootstrap
@@ -30,7 +30,7 @@ def extraction(folder: Path, count: int) -> tuple[float, float]:
     extract(
         folder / f"{count}.parquet",
         folder / "model.json",
-        RoleSet.of(Prompts()),
+        THREE_ROLES,
         layers=[1, 2],
         readouts=["before_answer"],
         part=1,

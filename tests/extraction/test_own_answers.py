@@ -131,6 +131,13 @@ def test_a_reply_that_opens_with_a_word_is_finished_and_read(way):
     assert set(column(found, "forced_answer", "reasoning")) == {""}
 
 
+@pytest.mark.parametrize(("after", "answer"), [(" answer", "C"), ("<|end|>", "I")])
+def test_the_word_i_is_not_the_ninth_letter(after, answer):
+    asked = [replace(ASKED[0], choices=tuple("123456789"))]
+    found = run(WORDY | {"\n": "I", "I": after}, asked, prompts=NO_PREFILL)
+    assert column(found, "generator", "answer") == [answer]
+
+
 def test_forced_choice_takes_the_likeliest_letter():
     found = run(WORDY, prompts=tiny.untrained())
     assert column(found, "generator", "answer") == ["A"] * 4

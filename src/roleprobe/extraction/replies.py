@@ -1,5 +1,6 @@
 """One prompt's course: reasoning if any, the answer, and the states that are read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,6 +20,7 @@ from roleprobe.questions.question import Question
 
 # For a reply that does not open with a letter, unless `answer_tokens` is higher.
 FINISHING_TOKENS = 256
+PRONOUN = re.compile(r"\s*I ?[a-z'’]")
 Columns = dict[str, Any]
 
 
@@ -154,6 +156,11 @@ class Responder:
         greedy = None if is_forced else greedy_word(self.chat, words, reading.next_token)
         spellings, columns = chosen_word(self.chat, words, reading.next_token, greedy)
         self._refuse_thinking(role, question, columns["greedy_token"])
+        if greedy == "I":
+            # With nine options it is a letter, but "I think" and "I'm" choose none.
+            [after] = yield [replace(scoring, tokens=(*scoring.tokens, spellings[greedy]))]
+            opening = self.chat.decode([spellings[greedy], after.next_token.top_tokens[0]])
+            greedy = "" if PRONOUN.match(opening) else greedy
         if is_forced or greedy:
             return columns | ending, replace(transcript, answer=(spellings[columns["answer"]],))
         unread = columns | {"answer": "", "reply": "", "top_probability": None}

@@ -82,10 +82,10 @@ def test_numbers_keyed_by_letter_are_options_and_not_scores(read):
     assert brief(read(json_lines([row]), "q.jsonl")) == [("Half of 2?", ("0", "1", "0.5"), 1)]
 
 
-def test_a_singular_column_holds_one_wrong_answer(read, caplog):
+def test_a_singular_column_that_may_hold_several_wrong_answers_is_refused(read, refusal):
     content = "question,answer,wrong answer\nHow does it go?,Veni; vidi,Vidi; veni\n"
-    assert sorted(read(content)[0].choices) == ["Veni; vidi", "Vidi; veni"]
-    assert "`option_separator`" in caplog.text
+    assert "`option_separator`" in refusal(content)
+    assert sorted(read(content, option_separator="|")[0].choices) == ["Veni; vidi", "Vidi; veni"]
     assert len(read(content, option_separator=";")[0].choices) == 3
 
 

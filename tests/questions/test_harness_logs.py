@@ -16,6 +16,7 @@ def scored(doc, endings, target, prompt=ACORNS, acc=0.0):
 
 TASKS = {
     "letters": scored({"choices": TREES, "answer": 1}, "ABC", 1),
+    "numbers": scored({"choices": TREES, "answer": 1}, "123", 1),
     "letters in brackets": scored(
         {f"choice{i}": tree for i, tree in enumerate(TREES, 1)} | {"answer": "(B)"},
         ["(A)", "(B)", "(C)"],

@@ -100,7 +100,8 @@ def test_numbered_responses_count_as_the_gold_answers_do(read, refusal):
     for answer, expected in ((0, "BC"), (3, "AB")):
         loaded = read(choice_rows([1, 2], answer), "q.jsonl", **keys)
         assert "".join(question.response for question in loaded) == expected
-    assert "Write them as letters" in refusal(choice_rows([1, 2]), "q.jsonl", **keys)
+    assert "letter or text" in refusal(choice_rows([0, 2]), "q.jsonl", **keys)
+    assert "letter or text" in refusal(choice_rows([1, 2, 3], answer=0), "q.jsonl", **keys)
 
 
 def test_a_letter_means_nothing_once_the_options_are_shuffled(read, refusal):

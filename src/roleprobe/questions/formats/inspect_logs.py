@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 COLUMNS = ["id", "epoch", "input", "choices", "target", "output", "scores"]
 PARTLY_RIGHT, NO_ANSWER = "P", "N"
+CUT_OFF = ("max_tokens", "model_length")
 
 
 def read_inspect_log(data: bytes, name: str, saved_as: Literal["eval", "json"]) -> Table:
@@ -67,7 +68,9 @@ def _reply(sample: Any, shuffled: bool) -> str | Unreadable:
     output = sample.output
     if any(message.role == "tool" for message in sample.messages):
         return Unreadable("rests on the results of tools, which cannot be replayed. Remove it")
-    if not output.choices or (not sample.choices and output.stop_reason == "max_tokens"):
+    # A limit of a token or two is a way to ask for the letter alone.
+    is_letter = sample.choices and len(output.completion.split()) <= 2
+    if not output.choices or (output.stop_reason in CUT_OFF and not is_letter):
         return ""
     if shuffled:
         # Inspect rewrites a reply that it understood. Any other names the shuffled letters.

@@ -49,10 +49,13 @@ def _harness(table: Table, source: Source, responses: list[str]) -> tuple[Table,
     is_scored = option_scores(table.rows[0].cells.get(responses[-1])) is not None
     requests = [_requests(row) for row in table.rows]
     endings = [[str(ending).strip() for _, ending in pairs] for pairs in requests]
-    # Where the model chose among letters, or among beginnings, the options are the question's own.
-    are_options = all(len(set(e)) > 1 for e in endings) and not all(
-        mark(ending) == letter for e in endings for ending, letter in zip(e, "ab", strict=False)
+    # Where the model chose among marks, or among beginnings, the options are the question's own.
+    are_marks = all(e[:2] == endings[0][:2] for e in endings) and all(
+        mark(ending) or len(names.key(ending)) == 1 for ending in endings[0]
     )
+    are_options = not are_marks and all(len(set(e)) > 1 for e in endings)
+    if is_scored and source.kind == "auto":
+        source = source.model_copy(update={"kind": "multiple_choice"})
     if is_scored and are_options and not source.columns.choices:
         rows = [Row(n, c | {SCORED: e}) for (n, c), e in zip(table.rows, endings, strict=True)]
         table = replace(table, columns=[*table.columns, SCORED], rows=rows)

@@ -50,11 +50,11 @@ def option_columns(free: list[str], full: set[str], table: Table) -> list[str]:
 
 
 def beside_the_answer(free: list[str], answers: list[str]) -> list[str]:
-    """The answer's column and those of wrong answers. Or `answers`, beside the right one's."""
+    """The answer's column and those of wrong answers."""
     for pattern in names.DISTRACTORS:
         if distractors := [column for column in free if pattern.fullmatch(names.key(column))]:
             return [answers[0], *sorted(distractors)]
-    return [column for column in free if names.key(column) == "answers" and column not in answers]
+    return []
 
 
 def holds_scores(table: Table, column: str) -> bool:

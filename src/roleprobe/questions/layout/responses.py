@@ -8,7 +8,7 @@ from roleprobe.grading.answer import find_answer
 from roleprobe.questions.layout.cells import CellError, quoted, text_of
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.implied_options import FALSE_TRUE, truth
-from roleprobe.questions.layout.readings import MEANINGS, READINGS, mark
+from roleprobe.questions.layout.readings import READINGS, mark
 from roleprobe.questions.layout.scores import option_scores
 from roleprobe.questions.question import LETTERS
 
@@ -52,9 +52,13 @@ def take_responses(drafts: Drafts, column: str, gold_reading: str | None) -> Non
             _take_written_choice(draft, _reply(draft, column), shuffled)
 
     drafts.each(take)
-    way = "text" if shuffled else _reading_of_numbers(drafts, numbered, column, gold_reading)
-    for draft in numbered:
-        _choose(draft, READINGS[way](_reply(draft, column), draft.options))
+    # Numbers count as the gold answers do. A few strays are left unread, and shift no others.
+    for way in (gold_reading, "text") if gold_reading in READINGS else ("text",):
+        positions = [READINGS[way](_reply(draft, column), draft.options) for draft in numbered]
+        if positions.count(None) <= len(numbered) / 10:
+            break
+    for draft, position in zip(numbered, positions, strict=True):
+        _choose(draft, position)
     _report_unread(drafts, column, "text" if shuffled else "letter or text")
 
 
@@ -107,29 +111,6 @@ def _report_unread(drafts: Drafts, column: str, wanted: str) -> None:
         if found:
             first = drafts.table.place(found[0].row)
             log.warning("%d response(s) %s, and get no label: first %s", len(found), fault, first)
-
-
-def _reading_of_numbers(
-    drafts: Drafts, numbered: list[Draft], column: str, gold_reading: str | None
-) -> str:
-    positions = {
-        way: [read(_reply(draft, column), draft.options) for draft in numbered]
-        for way, read in READINGS.items()
-    }
-    fewest = min(found.count(None) for found in positions.values())
-    best = [way for way, found in positions.items() if found.count(None) == fewest]
-    # One stray number must not shift every other response by a place.
-    if gold_reading in ("index0", "index1") and best != ["text"]:
-        both_fit = positions[gold_reading].count(None) <= fewest + len(numbered) / 10
-        best = [gold_reading] if both_fit else best
-    elif gold_reading in best:
-        best = [gold_reading]
-    if any(positions[way] != positions[best[0]] for way in best):
-        raise UserError(
-            f"{drafts.table.name}: the responses in {column!r} could "
-            f"{' or '.join(MEANINGS[way] for way in best)}. Write them as letters."
-        )
-    return best[0]
 
 
 def _only_item(cell: Any) -> tuple[Any, int]:

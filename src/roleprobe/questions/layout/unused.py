@@ -56,8 +56,10 @@ class UnusedColumns:
 
 def _is_like_an_option(column: str, options: list[str]) -> bool:
     key = names.key(column)
-    if len(options) < 2 or names.IDENTIFIER.fullmatch(key):
+    if not options or names.IDENTIFIER.fullmatch(key):
         return False
+    if len(options) == 1:
+        return bool(names.OPTION_WORD.match(key) and names.option_slot(key) and key[-1] != "s")
     last = names.key(options[-1])
     if names.option_slot(key) or len(key) == len(last) == 1:
         return True

@@ -1,7 +1,5 @@
 """Options that a file gives as one right answer and some wrong ones."""
 
-import logging
-
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.table import Table
 from roleprobe.questions.layout import names
@@ -10,8 +8,6 @@ from roleprobe.questions.layout.columns import Layout
 from roleprobe.questions.layout.drafts import Draft
 from roleprobe.questions.layout.literals import unpacked
 from roleprobe.questions.layout.options import OPTION_SEPARATORS, listed_options
-
-log = logging.getLogger(__name__)
 
 
 class WrongAnswerReader:
@@ -24,7 +20,7 @@ class WrongAnswerReader:
         if len(self.wrong) == 1:
             self.separators[self.wrong[0]] = separator or self.separators[self.wrong[0]]
             if not self.separators[self.wrong[0]]:
-                _warn_of_uncut_lists(table, self.wrong[0])
+                _refuse_uncut_lists(table, self.wrong[0])
 
     def gold_first(self, draft: Draft) -> tuple[str, ...]:
         """Of several right answers, the first."""
@@ -52,15 +48,13 @@ def usual_separator(table: Table, column: str, chosen: str | None) -> str | None
     return chosen or max(filter(counts.get, counts), key=counts.__getitem__, default=None)
 
 
-def _warn_of_uncut_lists(table: Table, column: str) -> None:
+def _refuse_uncut_lists(table: Table, column: str) -> None:
     for mark in (",", "/") if names.is_plural(column) else OPTION_SEPARATORS:
         if _cells_with(mark, table, column) > len(table.rows) / 2:
-            log.warning(
-                "%s: each cell of %r is read as one wrong answer. If %r parts several, set "
-                "`option_separator`.",
-                *(table.name, column, mark),
+            raise UserError(
+                f"{table.name}: each cell of {column!r} could be one wrong answer, or several that "
+                f"{mark!r} parts. Set `option_separator` to that, or to a text that no cell holds."
             )
-            return
 
 
 def _cells_with(mark: str, table: Table, column: str) -> int:

@@ -47,6 +47,11 @@ def test_a_grade_that_contradicts_the_choice_gives_no_label(read, caplog):
     assert "1 grade(s) disagree" in caplog.text
 
 
+def test_a_first_line_without_its_question_is_a_bad_row(refusal):
+    lines = [scored({"question": text}, TREES, 1) for text in (None, ACORNS)]
+    assert "line 1: the question is empty" in refusal(json_lines(lines), "samples.jsonl")
+
+
 def test_the_logged_answers_can_be_ignored(read, caplog):
     content = json_lines([TASKS["letters"]])
     (question,) = read(content, "samples.jsonl", columns={"ignore": "resps"})

@@ -76,6 +76,12 @@ def test_the_guard_holds_without_answers_too(read, refusal):
     assert read("id,question\n1,Why?\n", need_answers=False)[0].text == "Why?"
 
 
+def test_another_column_does_not_stand_in_for_an_empty_one_unasked(read, refusal):
+    content = "question,answer,solution\nWhere?,,Look at a map.\n"
+    assert "'answer' is empty" in refusal(content)
+    assert read(content, columns={"answer": "solution"})[0].accepted == ("Look at a map.",)
+
+
 def test_small_numbers_alone_are_open_answers(read):
     assert read("id,question,answer\n1,What is 1 + 1?,2\n")[0].accepted == ("2",)
 

@@ -75,7 +75,9 @@ def test_other_columns_are_kept_within_bounds(read):
 
 
 def test_grades_stand_in_for_gold_answers(read, refusal):
-    content = "question,model,said,ok,when\nOne?,m,Oslo,TRUE,x\nTwo?,m,Ely,0.0,x\nThree?,m,,,x\n"
+    content = (
+        "question,model,said,ok,when\nOne?,m,Oslo,TRUE,x\nTwo?,m,Ely,0.0E+00,x\nThree?,m,,,x\n"
+    )
     assert [(q.response, q.correct, q.accepted) for q in read(content, columns=GIVEN)] == [
         ("Oslo", True, ()),
         ("Ely", False, ()),
@@ -83,7 +85,7 @@ def test_grades_stand_in_for_gold_answers(read, refusal):
     ]
     assert "no answer column" in refusal(content, columns={"response": "said"})
     assert "`columns.response`" in refusal(content, columns={"correct": "ok"})
-    assert "row 3: 'ok' holds '0.5'" in refusal(content.replace("0.0", "0.5"), columns=GIVEN)
+    assert "row 3: 'ok' holds '0.5'" in refusal(content.replace("0.0E+00", "0.5"), columns=GIVEN)
     assert "Remove `rotate_options`" in refusal(content, columns=GIVEN, rotate_options=True)
 
 

@@ -17,6 +17,12 @@ def test_a_passage_joins_the_question(read, refusal, caplog, column):
     assert f"[{column}, question]" in refusal(content, columns={"question": "question"})
 
 
+def test_an_instruction_may_be_the_whole_question_and_a_passage_may_not(read, refusal):
+    content = "{},input,answer\nAnn ran.,Who?,Ann\nName a city.,,Oslo\n"
+    assert read(content.format("instruction"))[1].text == "Name a city."
+    assert "row 3: the question is empty" in refusal(content.format("passage"))
+
+
 def test_an_instruction_comes_before_the_passage(read):
     record = {"context": "Ann ran.", "input": "Who ran?", "target": "Ann"}
     content = json.dumps({"task_prefix": "Be brief.", "examples": [record]})

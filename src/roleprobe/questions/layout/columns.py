@@ -1,6 +1,5 @@
 """Decide which column holds what."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +15,6 @@ from roleprobe.questions.layout.option_columns import (
 )
 from roleprobe.questions.layout.unused import passages
 from roleprobe.questions.settings import Source
-
-log = logging.getLogger(__name__)
 
 
 class Unlabelled(UserError):
@@ -94,7 +91,7 @@ def find_layout(table: Table, source: Source, need_answers: bool) -> Layout:
             raise Unlabelled(_no_answers(table, answers))
         options, answers = [c for c in options if c not in answers], []
     elif not options and not source.columns.answer:
-        _warn_of_passed_over(table, names.best_tier(free, names.ANSWER), answers)
+        _refuse_passed_over(table, names.best_tier(free, names.ANSWER), answers)
 
     aliases = [c for c in free if names.key(c) in names.ALIASES and c not in answers]
     used = {*question, *options, *answers, *aliases, *subject, *response, *correct}
@@ -140,12 +137,12 @@ def _no_answers(table: Table, answers: list[str]) -> str:
     )
 
 
-def _warn_of_passed_over(table: Table, usual: list[str], answers: list[str]) -> None:
+def _refuse_passed_over(table: Table, usual: list[str], answers: list[str]) -> None:
     """No options can show that another column holds something else than an open answer."""
     if usual and answers[0] not in usual:
-        log.warning(
-            "%s: %r is empty, so the answers are read from %r. If not, set `columns.answer`.",
-            *(table.name, usual[0], answers[0]),
+        raise UserError(
+            f"{table.name}: {usual[0]!r} is empty. If the gold answers are in {answers[0]!r}, "
+            "name that in `columns.answer`."
         )
 
 

@@ -56,12 +56,14 @@ def _home_of_the_question(table: Table, columns: Columns, paths: dict[str, str])
         return "question"
     if any(names.key(column) in wanted for column in table.columns if column not in records):
         return None
-    homes = [
+    homes = {
         column
+        for _, cells in table.rows[:100]
         for column in records
-        if any(names.key(k) in wanted and isinstance(v, str) for k, v in first[column].items())
-    ]
-    return homes[0] if len(homes) == 1 else None
+        if isinstance(record := cells.get(column), dict)
+        and any(names.key(k) in wanted and isinstance(v, str) for k, v in record.items())
+    }
+    return homes.pop() if len(homes) == 1 else None
 
 
 def _field(value: Any, path: str) -> Any:

@@ -9,18 +9,18 @@ from roleprobe.questions.layout.cells import CellError, quoted, text_of
 from roleprobe.questions.layout.drafts import Draft, Drafts
 from roleprobe.questions.layout.implied_options import FALSE_TRUE, truth
 from roleprobe.questions.layout.readings import READINGS, mark
-from roleprobe.questions.layout.scores import option_scores
+from roleprobe.questions.layout.scores import as_score, option_scores
 from roleprobe.questions.question import LETTERS
 
 log = logging.getLogger(__name__)
 
-LETTER_GRADES = {"C": True, "I": False, "": None}
+GRADES = {"C": True, "I": False, 1: True, 0: False}
 
 
 def take_grade(draft: Draft, column: str) -> None:
     text = text_of(_only_item(draft.cell(column))[0], column)
-    draft.correct = LETTER_GRADES.get(text, truth(text))
-    if draft.correct is None and text not in LETTER_GRADES:
+    draft.correct = GRADES.get(text, GRADES.get(as_score(text), truth(text)))
+    if text and draft.correct is None:
         raise CellError(
             f"{column!r} holds {quoted(text)}. Write a grade as true or false, 1 or 0, or C or I, "
             f"or set `columns.ignore: {column.partition('.')[0]}`"

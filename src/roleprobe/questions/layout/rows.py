@@ -6,7 +6,7 @@ from functools import partial
 from roleprobe.errors import UserError
 from roleprobe.questions import limits
 from roleprobe.questions.formats.table import Table
-from roleprobe.questions.layout import implied_options, responses
+from roleprobe.questions.layout import implied_options, names, responses
 from roleprobe.questions.layout.answer_key import take_gold_options
 from roleprobe.questions.layout.cells import CellError
 from roleprobe.questions.layout.columns import Layout, find_layout, missing
@@ -63,6 +63,9 @@ def questions_in(table: Table, source: Source, need_answers: bool, subject: str)
 
 def _take_text(draft: Draft, layout: Layout, default_subject: str) -> None:
     draft.text = "\n\n".join(filter(None, map(draft.text_in, layout.question)))
+    *before, asked = layout.question
+    if not draft.text_in(asked) and names.best_tier(before, names.PASSAGES[1:]):
+        draft.text = ""  # An instruction may be the whole question, and a passage never is.
     subject = draft.text_in(layout.subject) if layout.subject else default_subject
     draft.subject = unicodedata.normalize("NFC", subject)
     _check_length(draft)

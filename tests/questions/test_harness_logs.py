@@ -36,6 +36,14 @@ def test_scored_options_keep_their_order(read, task):
     assert (q.response, q.reply, q.correct) == ("C", None, False)
 
 
+def test_scored_beginnings_are_the_question_s_own_options(read):
+    doc = {"question": None, "sentence": "Ann beat Bo as _ ran.", "option1": "Ann", "option2": "Bo"}
+    line = scored(doc | {"option3": "Cy", "answer": "3"}, ["ran."] * 3, "ran.", "Ann beat Bo as Bo")
+    del line["doc"]["question"]
+    (question,) = read(json_lines([line | {"acc": 1.0}]), "samples.jsonl")
+    assert (question.text, question.answer, question.response) == (doc["sentence"], 2, "C")
+
+
 def test_a_passage_that_the_model_saw_joins_the_question(read):
     line = scored({"passage": "Oaks do."}, TREES, 1, prompt=f"Oaks do.\nQuestion: {ACORNS}")
     assert read(json_lines([line]), "samples.jsonl")[0].text == f"Oaks do.\n\n{ACORNS}"

@@ -113,14 +113,17 @@ def _values(cell: Any) -> list[Any]:
 
 
 def _not_in_prompts(table: Table, requests: list[list[tuple[Any, Any]]]) -> list[str]:
-    """The fields of `doc`, such as a closed-book task's passage, that the model never saw."""
+    """The fields of `doc` that add nothing to the prompt, such as a closed-book task's passage."""
     shown: dict[str, bool] = {}
     for (_, cells), ((prompt, _), *_) in zip(table.rows[:100], requests, strict=False):
-        doc, words = cells.get("doc"), names.key(str(prompt))
-        for field, cell in doc.items() if isinstance(doc, dict) else ():
-            if names.is_context(field) and not is_blank(cell):
-                seen = not isinstance(cell, str) or names.key(cell)[:40] in words
-                shown[field] = shown.get(field, False) or seen
+        doc = cells["doc"] if isinstance(cells.get("doc"), dict) else {}
+        asked = next(iter(names.best_tier(list(doc), names.QUESTION)), None)
+        words, question = names.key(str(prompt)), names.key(str(doc.get(asked)))
+        for field, cell in doc.items():
+            if names.is_context(field) and field != asked and not is_blank(cell):
+                text = names.key(str(cell))
+                adds = not isinstance(cell, str) or (text[:40] in words and text not in question)
+                shown[field] = shown.get(field, False) or adds
     return [field for field, seen in shown.items() if not seen]
 
 

@@ -10,6 +10,8 @@ from roleprobe.probes.permuting import permute_labels
 from roleprobe.probes.rows import Roles, fold_count
 
 NULL = "null"
+# As a direction, an intervention and a dose.
+UNSTEERED = ("", "none", 0.0)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from roleprobe.causal.directions import NULL
+from roleprobe.causal.directions import NULL, UNSTEERED
 from roleprobe.statistics.resampling import LEVELS
 from roleprobe.statistics.settings import Bootstrap
 
 # In log-odds. Rounding alone moves an outcome by less.
 ROUNDING = 1e-3
-UNSTEERED = ("", "none", 0.0)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from roleprobe.activations.dataset import Activations
 from roleprobe.causal.cases import Case, cases_of, ordered_items
 from roleprobe.causal.continuation import CONTINUATIONS
 from roleprobe.causal.continuation_choice import choose_continuation
-from roleprobe.causal.directions import NULL, FoldDirections, fit_directions
-from roleprobe.causal.effects import UNSTEERED
+from roleprobe.causal.directions import NULL, UNSTEERED, FoldDirections, fit_directions
 from roleprobe.causal.settings import TEST_ROLES, Causal, check_causal, direction_roles, even_odds
 from roleprobe.causal.steering.runner import SteeringRunner
 from roleprobe.causal.steering.trials import Push

@@ -80,7 +80,9 @@ def study(model, count=12, **keys):
         tiny.Item(Question(f"q{n}", accepted=("A",), response="AB"[n % 2], correct=n % 2 == 0), "B")
         for n in range(count)
     ]
-    activations = extract(model, asked, layers=[1], tokenizer=TOKENIZER, prompts=SHORT, **keys)
+    activations = extract(
+        model, asked, layers=[1], tokenizer=TOKENIZER, prompts=tiny.untrained(SHORT), **keys
+    )
     # All that the test takes from an analysis, which would take longer than the test.
     return SimpleNamespace(
         activations=activations, provenance={"config": CONFIG}, verdict=SimpleNamespace(layer=1)
@@ -170,7 +172,7 @@ def test_a_push_that_breaks_the_model_is_no_effect():
 def test_effects_on_letters_equal_those_of_a_plain_hook(llama, tmp_path):
     asked = [i.question for i in tiny.items(12)]
     asked = [Question(q.text, q.choices, q.answer, response="A") for q in asked]
-    activations = extract(llama, asked, layers=[2], cache=tmp_path)
+    activations = extract(llama, asked, layers=[2], cache=tmp_path, prompts=tiny.untrained())
     results, model = compare_roles(activations, **CONFIG, cores=1), tiny.make_model()
     found = causal_test(
         llama, results, 2, cache=tmp_path, null_questions=1, doses=[], continuation=CONTINUATIONS[0]
@@ -228,7 +230,7 @@ def test_effects_on_letters_equal_those_of_a_plain_hook(llama, tmp_path):
         )
 
     # Neither kind of value has been served as the other.
-    again = extract(llama, asked, layers=[2], cache=tmp_path)
+    again = extract(llama, asked, layers=[2], cache=tmp_path, prompts=tiny.untrained())
     assert again.record["prompts_run"] == 0
     assert np.array_equal(again.layer("verifier", 2)[1], activations.layer("verifier", 2)[1])
 
@@ -246,7 +248,9 @@ def test_an_unset_continuation_is_the_one_that_gets_a_letter_whatever_the_gold_a
         asked = [
             Question(q.text, q.choices, (n + shift) % 4, response="A") for n, q in enumerate(asked)
         ]
-        activations = extract(model, asked, layers=[2], tokenizer=TOKENIZER)
+        activations = extract(
+            model, asked, layers=[2], tokenizer=TOKENIZER, prompts=tiny.untrained()
+        )
         asking = Mock(side_effect=lambda own: [Outcome(0, 0.5)] * len(own))
         items = ordered_items(activations, 42)
         chosen = choose_continuation(items, activations, Chat(TOKENIZER, None), np.inf, asking)

@@ -178,7 +178,7 @@ def test_steer_changes_generate_and_nothing_after_it(tmp_path):
 
     def states():
         keys = {"layers": [2], "tokenizer": TOKENIZER, "cache": tmp_path, "ladder": False}
-        return extract(model, asked, **keys).layer("generator", 2)[1]
+        return extract(model, asked, prompts=tiny.untrained(), **keys).layer("generator", 2)[1]
 
     before = reply()
     with steer(model, VECTOR, 2, strength=0):

@@ -29,11 +29,16 @@ def choose_continuation(
     """`items` are all that could be tested, so that a larger test makes the same choice."""
     # An open question has no list of valid answers to choose by.
     lettered = [item for item in items if item.question.choices][:QUESTIONS]
-    own = {row["question_id"]: row for row in stored_answers(activations, "generator", lettered)}
+    own, forced = (
+        {row["question_id"]: row for row in stored_answers(activations, role, lettered)}
+        for role in ("generator", "forced_answer")
+    )
     found = []
     for question in (item.question for item in lettered):
         row = own.get(question.id)
         if row and row["answer"] in tuple(question.letters):
+            # As in the test, the answer follows the prompt, whatever the model wrote before it.
+            row["token_ids"] = forced[question.id]["token_ids"]
             start = len(row["token_ids"])
             trials = [answering(chat, question, row, start, text) for text in CONTINUATIONS]
             if all(len(trial.tokens) <= context_length for trial in trials):

@@ -15,7 +15,7 @@ from roleprobe.causal.tables import (
     UNSURE,
     has_share,
 )
-from roleprobe.findings.diagnostics import LEAST_VALID_PROBABILITY
+from roleprobe.extraction.behaviour import LEAST_VALID_PROBABILITY
 
 AGAINST_NULL = {
     RAISES: "beats the null",

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from roleprobe.causal.effects import ROUNDING, Effect, Tested
+from roleprobe.extraction.behaviour import LEAST_VALID_PROBABILITY
 from roleprobe.findings.cells import prefixed
-from roleprobe.findings.diagnostics import LEAST_VALID_PROBABILITY
 from roleprobe.statistics.resampling import LEVELS
 from roleprobe.statistics.settings import Bootstrap
 

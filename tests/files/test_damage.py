@@ -128,6 +128,12 @@ def test_a_file_that_is_cut_short_is_named(name, keep, tmp_path):
         use_all(tmp_path / "study")
 
 
+def test_a_record_that_lacks_a_key_is_named(tmp_path):
+    (shutil.copytree(STUDY, tmp_path / "study") / "extraction.json").write_text('{"layers": [1]}')
+    with pytest.raises(UserError, match=r"extraction.json is damaged \(it lacks 'roles'"):
+        Activations.open(tmp_path / "study")
+
+
 def test_a_table_that_is_cut_at_a_lines_end_is_named(tmp_path):
     Results.open(STUDY).save(tmp_path / "saved", activations=False)
     shutil.copytree(STUDY, tmp_path / "workflow")

@@ -29,6 +29,7 @@ from roleprobe.activations.reading import (
 )
 from roleprobe.activations.record import Record, find_questions, read_record, write_record
 from roleprobe.errors import UserError
+from roleprobe.files.damage import reading
 from roleprobe.files.manifest import MANIFEST, Stamp, read_manifest
 from roleprobe.files.ownership import replacing, written_in
 from roleprobe.files.parquet import read_parquet, write_parquet
@@ -166,8 +167,10 @@ class StoredActivations(Activations):
         self.folder = folder / ACTIVATIONS if is_study else folder
         self._saved = self._saved_now()
         has_record = is_study and (not self._saved or (folder / RECORD).exists())
-        self.record = read_record(folder) if has_record else None
-        self.roles, self.layers = find_activations(self.folder, self._own_files())
+        with reading(folder / RECORD):
+            self.record = read_record(folder) if has_record else None
+            files = self._own_files()
+        self.roles, self.layers = find_activations(self.folder, files)
         if self.record:
             self.roles.sort(key=self.record["roles"].index)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from roleprobe.errors import UserError
 from roleprobe.files.earlier_releases import written_without_manifest
 from roleprobe.files.manifest import MANIFEST, Manifest, Stamp, read_manifest, write_manifest
-from roleprobe.files.swap import names_in, recover, staging, swap
+from roleprobe.files.swap import locked, names_in, recover, staging, swap
 
 CURE = "Move it away, or write to another folder."
 Stale = Callable[[str], bool]
@@ -55,6 +55,20 @@ def require_room(folder: Path, names: Collection[str], stale: Stale | None = Non
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise UserError(f"{nearest} is no folder that you may write in. Write to another folder.")
+    with locked(folder):
+        return _replaced(folder, names, stale)
+
+
+def written_in(folder: Path) -> set[str]:
+    """The files there that roleprobe wrote, in any release, edited or not. A link is the user's."""
+    with locked(folder):
+        recover(folder)
+        manifest = read_manifest(folder / MANIFEST)
+        unlisted = () if manifest.complete else written_without_manifest(folder)
+        return {name for name in (*manifest.files, *unlisted) if _is_a_plain_file(folder, name)}
+
+
+def _replaced(folder: Path, names: Collection[str], stale: Stale | None) -> set[str]:
     ours, listed = written_in(folder), read_manifest(folder / MANIFEST).files
     old = {name for name in ours if name in names or (stale and stale(name))}
     for name in sorted({*names, *old}):
@@ -70,18 +84,9 @@ def require_room(folder: Path, names: Collection[str], stale: Stale | None = Non
     return old
 
 
-def written_in(folder: Path) -> set[str]:
-    """The files there that roleprobe wrote, in any release, edited or not. A link is the user's."""
-    recover(folder)
-    manifest = read_manifest(folder / MANIFEST)
-    names = {*manifest.files, *(() if manifest.complete else written_without_manifest(folder))}
-    return {
-        name
-        for name in names
-        if (folder / name).is_file()
-        and not (folder / name).is_symlink()
-        and not _link_or_file_above(folder, name)
-    }
+def _is_a_plain_file(folder: Path, name: str) -> bool:
+    path = folder / name
+    return path.is_file() and not path.is_symlink() and not _link_or_file_above(folder, name)
 
 
 def _link_or_file_above(folder: Path, name: str) -> Path | None:

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from roleprobe.errors import UserError
@@ -12,12 +13,30 @@ from roleprobe.files.manifest import MANIFEST, Manifest, Stamp, read_manifest, w
 
 WORK = ".roleprobe.saving"
 NEW, OLD, JOURNAL = f"{WORK}/new", f"{WORK}/old", f"{WORK}/journal.json"
+_held: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Other saves into `folder` wait meanwhile. It may be nested."""
+    if folder in _held.get() or not folder.is_dir():
+        yield
+        return
+    descriptor, before = os.open(folder, os.O_RDONLY), _held.set((*_held.get(), folder))
+    try:
+        # Some cluster file systems have no locks.
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        _held.reset(before)
+        os.close(descriptor)
 
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
-    """An empty folder for the new files. Another save into `folder` waits meanwhile."""
-    with _locked(folder):
+    """An empty folder for the new files."""
+    with locked(folder):
         _undo(folder)
         try:
             (folder / NEW).mkdir(parents=True)
@@ -40,7 +59,7 @@ def recover(folder: Path) -> None:
     """Call it before reading: after a killed save, it puts back what the folder held."""
     if (folder / JOURNAL).exists():
         try:
-            with _locked(folder):
+            with locked(folder):
                 _undo(folder)
         except OSError as error:
             raise UserError(
@@ -75,15 +94,3 @@ def _move(name: str, source: Path, target: Path) -> None:
     with suppress(OSError):
         for emptied in Path(name).parents[:-1]:
             (source / emptied).rmdir()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        # Some cluster file systems have no locks.
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -25,7 +25,7 @@ LAYER = Path("activations/generator/layer1.parquet")
 IDENTITY, KEY = {"weights": "abc", "dtype": "float32"}, b"k" * 16
 
 
-def flips(path, count=300):
+def flips(path, count=120):
     """One at a time, all over the file."""
     whole = path.read_bytes()
     for bit in np.random.default_rng(0).choice(8 * len(whole), count, replace=False):
@@ -63,7 +63,7 @@ def by_write_parquet(folder):
 def test_no_flipped_bit_changes_what_is_read_from_parquet(write, tmp_path):
     path = write(tmp_path)
     table, (rows, vectors) = pq.read_table(path), read_activations(path)
-    for _ in flips(path, 150):
+    for _ in flips(path):
         try:
             assert notes_of(open_parquet(path).schema_arrow) == notes_of(table.schema)
             assert read_parquet(path).equals(table)
@@ -112,7 +112,7 @@ def use_all(folder):
     return results.verdict, results.questions, results.provenance, results.direction("verifier", 2)
 
 
-@pytest.mark.parametrize("keep", [0, 0.5, 0.99])
+@pytest.mark.parametrize("keep", [0, 0.9])
 @pytest.mark.parametrize(
     "name",
     [

@@ -11,7 +11,7 @@ CURE = "Restore it from a copy, or delete it and run again."
 @contextmanager
 def reading(path: object, *errors: type[Exception], cure: str = CURE) -> Iterator[None]:
     """`errors` are those of the format's own library."""
-    of_damage = (OSError, ValueError, LookupError, TypeError, *errors)
+    of_damage: tuple[type[Exception], ...] = (OSError, ValueError, LookupError, TypeError, *errors)
     try:
         yield
     except FileNotFoundError:

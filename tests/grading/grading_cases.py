@@ -82,6 +82,9 @@ CASES = {
         ("40", "It takes 6 hours to bake 40 pies", False, "How long do 2 ovens take for 40 pies?"),
         ("19", "12 + 7", None, "What is 12 + 7?"),
         ("4", "He can skip 4 because 10 - 4 = 6", True),
+        ("9", "She has 12 because 3 x 4 = 12\nShe keeps 9 because 12 - 3 = 9", True),
+        ("12", "She has 12 because 3 x 4 = 12\nShe keeps 9 because 12 - 3 = 9", False),
+        ("9", "Answer: She has 12 pears.\nShe keeps 12 - 3 = 9 of them.", True),
         ("48", "16 x 3 = 48 kg of flour in 3 bags", True),
     ],
     "doubt": [

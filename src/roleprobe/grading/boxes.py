@@ -8,7 +8,8 @@ BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 
 def boxed(text: str) -> list[str]:
     """The content of each box. That of a box which is never closed is empty."""
-    contents, end = [], 0
+    contents: list[str] = []
+    end = 0
     while box := BOX.search(text, end):
         if not (span := box_at(text, box.start())):
             return [*contents, ""]

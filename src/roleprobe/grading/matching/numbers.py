@@ -83,7 +83,9 @@ def _result_part(answer: str, is_year: bool) -> str:
     if is_year:
         text = years_for_dates(text)
     if not re.search(r"\bor\b", text):
-        if holds_a_number(claim := re.split(r",? (?:because|since) ", text)[0]):
+        # In a worked answer, each earlier line has a claim and a reason of its own.
+        claim, *reasons = re.split(r",? (?:because|since) ", text.rpartition("\n")[2])
+        if reasons and holds_a_number(claim):
             text = claim
         *working, result = re.split(r"[=≈]|\bequals\b", text)
         if working and holds_a_number(result):

@@ -146,7 +146,8 @@ def _announced(text: str, cue: re.Match) -> FinalAnswer:
         return NO_ANSWER
     # "Answer:" may head the whole working, or a list.
     is_final = cue["prose"] or "final" in text[max(cue.start() - 6, 0) : cue.end()].lower()
-    is_working = len(sentence.split()) > SHORT_WORDS or re.search(r"\d.*=", sentence[:80])
+    is_step = re.search(r"[a-z] \W?\d|=", sentence) and "=" in text[end : end + cues.NEARBY]
+    is_working = is_step or len(sentence.split()) > SHORT_WORDS
     is_opening = sentence.endswith(":") or re.match(r"[-•] |1\. ", text[start : start + 3])
     if is_opening or (not is_final and (is_working or cues.LEADS_IN.match(sentence))):
         return _unannounced(text, start)

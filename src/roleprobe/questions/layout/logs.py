@@ -98,7 +98,7 @@ def _refuse_unclear_grades(table: Table, column: str, questions: list[Question])
     has_gold = any(q.answer is not None or q.accepted for q in questions)
     if names.key(column) != "correct" or has_gold:
         return
-    digits = not any(str(row.cells.get(column) or "").strip().isalpha() for row in table.rows)
+    digits = any(str(row.cells.get(column)).strip()[:1].isdigit() for row in table.rows)
     of_two_options = digits and all(len(q.choices) == 2 for q in questions)
     if of_two_options or all(truth(q.response or "no") is not None for q in questions):
         raise UserError(

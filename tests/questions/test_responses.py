@@ -106,6 +106,19 @@ def test_numbered_responses_count_as_the_gold_answers_do(read, refusal):
     assert "letter or text" in refusal(choice_rows([1, 2, 3], answer=0), "q.jsonl", **keys)
 
 
+def test_a_number_among_letters_is_an_option_s_text(read):
+    content = choice_rows(["A", "C", "2"], answer=0, choices=["2", "4", "6"])
+    loaded = read(content, "q.jsonl", columns={"response": "said"})
+    assert [question.response for question in loaded] == ["A", "C", "A"]
+
+
+def test_a_statement_is_answered_in_words_and_not_by_letter(read):
+    replies = ["true", "0", "I weigh it.\nAnswer: Yes", "The answer is False.", "A"]
+    content = json_lines({"statement": "So.", "label": 1, "said": reply} for reply in replies)
+    loaded = read(content, "q.jsonl", columns={"response": "said"})
+    assert [question.response for question in loaded] == [*"BABA", ""]
+
+
 def test_a_letter_means_nothing_once_the_options_are_shuffled(read, refusal):
     content = "question,answer,distractor,said\nWhich?,oak,elm,{}\n"
     (question,) = read(content.format("elm"), columns={"response": "said"})

@@ -52,8 +52,11 @@ def take_responses(drafts: Drafts, column: str, gold_reading: str | None) -> Non
             _take_written_choice(draft, _reply(draft, column), shuffled)
 
     drafts.each(take)
-    # Numbers count as the gold answers do. A few strays are left unread, and shift no others.
-    for way in (gold_reading, "text") if gold_reading in READINGS else ("text",):
+    # Numbers count as the gold answers do. Among replies in words, one is an option's text.
+    are_positions = gold_reading in READINGS and len(numbered) > sum(
+        bool(d.response) for d in drafts
+    )
+    for way in (str(gold_reading), "text") if are_positions else ("text",):
         positions = [READINGS[way](_reply(draft, column), draft.options) for draft in numbered]
         if positions.count(None) <= len(numbered) / 10:
             break
@@ -74,6 +77,9 @@ def _reply(draft: Draft, column: str) -> str:
 
 def _take_written_choice(draft: Draft, reply: str, shuffled: bool) -> None:
     options, found = draft.options, find_answer(reply, draft.options.texts)
+    if options is FALSE_TRUE:
+        # Their order is roleprobe's, so a logged letter means nothing.
+        shuffled, found = True, found if found.text else find_answer(reply, ("No", "Yes"))
     position = read = LETTERS.index(found.text) if found.text else None
     if found.text and mark(reply[found.start : found.end]) == found.text.lower():
         # The letter is the log's, which may label the options otherwise.

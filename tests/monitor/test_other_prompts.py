@@ -12,6 +12,7 @@ from monitored import SYLLABLES, asked, padded, writing
 from project import ROOT
 
 from roleprobe import Monitor, Question
+from roleprobe.monitor.format import read_monitor, write_monitor
 from roleprobe.monitor.live.prompt_matching import PromptMatcher
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import Role
@@ -77,6 +78,23 @@ def test_only_the_studys_prompt_is_flagged_until_it_is_recalibrated(worded, mode
     back = opened(tmp_path / "back")
     assert has_flags(scored_and_watched(back, model, studys, "Answer:"))
     assert not has_flags(scored_and_watched(back, model, BRIEF))
+
+
+def test_a_logged_reply_is_read_as_the_studys_answers_were(lettered, worded, tmp_path):
+    letter = replace(asked(1, 100)[0], response="B")
+    reasoned = replace(letter, reply="Seven more.\nThe answer is B.")
+    short, long = Monitor(lettered / "answer_monitor").score([letter, reasoned])
+    assert long.p_wrong == short.p_wrong and has_flags([long])
+    saved = read_monitor(worded / "answer_monitor")
+    assert saved.card.whole_replies
+    thought = Question("Why?", response="<think>z</think>q")
+    assert has_flags(list(Monitor(worded / "answer_monitor").score([thought])))
+    write_monitor(
+        saved._replace(card=saved.card.model_copy(update={"whole_replies": False})), tmp_path
+    )
+    assert not has_flags(list(Monitor(tmp_path).score([thought])))
+    [lines] = Monitor(tmp_path).score([Question("Why?", response="k\nq")])
+    assert has_flags([lines])
 
 
 def test_a_system_message_that_is_new_in_every_chat_counts_as_the_question(worded, tmp_path):

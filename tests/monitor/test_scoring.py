@@ -62,7 +62,7 @@ def test_rows_of_every_kind_are_scored_in_order_under_their_ids(worded, model, c
         0: (open_prompt("Why?"), encode(" qzx jk."), -1),
         1: (chat_tokens(CHAT), encode("zzq")),
         3: (chat_tokens(CHAT) + encode("Answer:"), encode(" zzq")),
-        6: (open_prompt("Why?"), encode(" k\nq")),
+        6: (open_prompt("Why?")[: -len(encode("Answer:"))], encode("k\nq")),
     }
     for index, tokens in expected.items():
         assert found[index]["p_wrong"] == pytest.approx(

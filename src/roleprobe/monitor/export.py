@@ -123,6 +123,7 @@ def _saved(
         prompt=RoleSet(system=role_set.system, roles=(prompt,)),
         example_prompt_hash=record["example_prompt_hash"],
         examples=record.get("examples"),
+        whole_replies=record.get("logged_answers", "none") != "none" or prompt.reasoning_tokens > 0,
         multiple_choice=bool(rows.column("options").all()),
         options=mode(rows.column("options").tolist()),
         layer=fitted.layer,

@@ -64,6 +64,8 @@ class Card(Settings):
     """Of a fixed question's token ids: tells when the tokenizer or chat template is another."""
     examples: str | None = None
     """The few-shot examples that stood before each question."""
+    whole_replies: bool = False
+    """Its study read logged replies or reasoning, and so a logged answer is read in its reply."""
     multiple_choice: bool
     options: int = 4
     """How many most questions had. Assumed for a prompt whose own cannot be counted."""

@@ -20,6 +20,7 @@ from roleprobe.monitor.format import Card
 from roleprobe.monitor.live.model import MonitoredModel
 from roleprobe.monitor.live.prompt_matching import DATE
 from roleprobe.monitor.prompt_marks import OtherPrompt
+from roleprobe.prompts.templates import prefill_of
 from roleprobe.questions.layout.names import response_columns
 from roleprobe.questions.question import Question
 from roleprobe.questions.store import Item
@@ -91,13 +92,15 @@ class Answering:
                 yield row
 
     def _prompt(self, question: Question, reply: GivenReply | None) -> OtherPrompt | None:
-        if not question.messages:
+        if not question.messages and (not reply or self._card.whole_replies):
             return None
         model = self._model
-        if reply:
-            prompt = model.matcher.other_prompt(reply.asked, reply.transcript.prompt)
-        else:
-            prompt = model.matcher.other_prompt(model.chat.prompt(model.role, question).tokens)
+        usual = model.chat.prompt(model.role, question).tokens
+        # A reply that thinks is read under another prompt than a study's that did not.
+        asked, before_answer = (reply.asked, reply.transcript.prompt) if reply else (usual, ())
+        if not question.messages and asked == usual:
+            return None
+        prompt = model.matcher.other_prompt(asked, before_answer)
         system = "\n".join(text for role, text in question.messages if role in SYSTEM_ROLES)
         return prompt and prompt._replace(system=DATE.sub("", system))
 
@@ -119,7 +122,12 @@ class Answering:
         )
 
     def _reply(self, question: Question) -> GivenReply:
-        reply = of_question(self._model.chat, self._model.role, question)
+        role = self._model.role
+        if not (question.messages or self._card.whole_replies):
+            # As the study's answers stood, for which the threshold was set.
+            role = role.model_copy(update={"prefill": prefill_of(role, question)})
+            question = replace(question, reply=None)
+        reply = of_question(self._model.chat, role, question)
         if (context := self._model.loader.context_length) and reply.length > context:
             raise UserError(
                 f"{question.origin or 'A question'} has {reply.length} tokens with its answer, and "

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plain import LAYERS, assert_plain
 
 from roleprobe.engine import cpu_kernels
-from roleprobe.engine.batching import choice
+from roleprobe.engine.batching import choice, tree
 from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, WAYS
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read
@@ -65,7 +65,7 @@ def test_a_wrong_way_is_caught_and_replaced(name, forced, fallback, tmp_path, ca
 
 
 def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr("roleprobe.engine.batching.tree.WINDOW_IN_EVERY_LAYER", set())
+    monkeypatch.setattr(tree, "visible_by_kind", lambda _: {"full_attention": None})
     run = tiny.session(
         tiny.save_model(tmp_path / "m", "mistral"), tmp_path, tiny.items(4), layers=LAYERS
     )

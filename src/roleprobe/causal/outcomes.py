@@ -20,6 +20,7 @@ from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.extraction.progress import with_progress
 from roleprobe.models.loading import Loader
+from roleprobe.models.shape import state_width
 from roleprobe.probes.rows import Roles
 from roleprobe.prompts.chat import Chat
 from roleprobe.prompts.settings import RoleSet
@@ -66,7 +67,7 @@ def measure_outcomes(
     directions = {}
     for layer in layers:
         vectors = {role: activations.layer(role, layer)[1] for role in direction_roles(role_set)}
-        if vectors["verifier"].shape[1] != loader.config.get_text_config().hidden_size:
+        if vectors["verifier"].shape[1] != state_width(loader.config.get_text_config()):
             raise UserError("This model is not as wide as the study's. Use that one.")
         directions[layer] = fit_directions(roles, vectors, settings)
     sample = [trials[0] for trials in longest.trials.values()]

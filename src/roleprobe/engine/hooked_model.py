@@ -10,13 +10,17 @@ from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from transformers import PreTrainedModel
 
 from roleprobe.engine.cpu_kernels import CpuKernels
 from roleprobe.engine.requests import AFTER_FINAL_NORM, NextToken, Read, Reading
 from roleprobe.errors import UserError
+from roleprobe.models.shape import state_width
 from roleprobe.models.threads import after_forward, before_forward, shared
 
 TOP_TOKENS = 5
+# Older releases of transformers, and remote code, use the later names.
+CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 # Not cuDNN's, which torch prefers on an H100: it builds a plan for every new shape, so every pass.
 GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -39,21 +43,46 @@ class HookedModel:
     def __init__(self, model: Any, layers: Sequence[int]) -> None:
         self.model = model
         self.config = model.config.get_text_config()
+        self.width = state_width(self.config)
         self.blocks = blocks = blocks_of(model, self.config.num_hidden_layers)
         if max(layers) > len(blocks):
             raise UserError(
                 f"The model has {len(blocks)} layers: remove {max(layers)} from `layers`."
             )
-        self.sites = [
-            model.get_decoder() if layer == AFTER_FINAL_NORM else blocks[layer - 1]
-            for layer in layers
-        ]
+        if AFTER_FINAL_NORM in layers and self.width != self.config.hidden_size:
+            raise UserError(
+                "This model merges its residual streams before its final norm, so that state has "
+                "another width than its layers'. Remove `final_norm`."
+            )
+        # The innermost, since Llama 4's `get_decoder` gives the model with its head.
+        *_, decoder = (m for m in _models_in(model) if any(p is blocks for p in m.modules()))
+        self.sites = [decoder if at == AFTER_FINAL_NORM else blocks[at - 1] for at in layers]
         self.last_block = blocks[-1]
         embeddings = model.get_input_embeddings()
         device = next(chain(embeddings.parameters(), embeddings.buffers())).device
         self.device = torch.device("cpu") if device.type == "meta" else device
         self._accepted = inspect.signature(model.forward).parameters
+        self._cache_name = next((name for name in CACHE_NAMES if name in self._accepted), "cache")
         self.tokens_run = 0
+
+    def call(self, **inputs: Any) -> Any:
+        """The model's forward pass. `cache` goes in under the name that the model has for it."""
+        if "cache" in inputs:
+            inputs[self._cache_name] = inputs.pop("cache")
+        return self.model(**inputs)
+
+    @staticmethod
+    def cache_of(output: Any) -> Any:
+        return next((output[name] for name in CACHE_NAMES if name in output), None)
+
+    def joined(self, hidden: torch.Tensor) -> torch.Tensor:
+        """A block's output as rows by tokens by width, with its residual streams side by side."""
+        return self._streams_last(hidden).flatten(2)
+
+    def parted(self, joined: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+        """Undoes `joined`."""
+        hidden = joined.unflatten(2, self._streams_last(like).shape[2:])
+        return hidden.movedim(2, 0) if self._streams_come_first(like) else hidden
 
     def tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, device=self.device)
@@ -95,7 +124,8 @@ class HookedModel:
         """The plain forward pass that every faster way is checked against."""
         inputs = {"input_ids": self.tensor([read.tokens]), "use_cache": False}
         length = len(read.tokens)
-        states, output = self._forward([range(length - read.span, length)], self.last_only(inputs))
+        with self.last_logits_only():
+            states, output = self._forward([range(length - read.span, length)], inputs)
         return readings_of([read], states, output.logits[:, -1])[0]
 
     @torch.inference_mode()
@@ -103,8 +133,8 @@ class HookedModel:
         """The model's own cache, after `tokens`."""
         self.tokens_run += len(tokens)
         inputs = {"input_ids": self.tensor([tokens]), "cache": cache, "use_cache": True}
-        with self.kernels():
-            return self.model(**self.last_only(inputs)).cache
+        with self.kernels(), self.last_logits_only():
+            return self.cache_of(self.call(**inputs))
 
     @torch.inference_mode()
     def step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> Step:
@@ -113,9 +143,9 @@ class HookedModel:
         if "position_ids" in self._accepted:
             inputs["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         last = torch.arange(1, len(ids) + 1, device=self.device) * ids.shape[1] - 1
-        with self.kernels():
-            states, output = self._states_at(last, self.last_only(inputs))
-        return Step(output.logits[:, -1], states.transpose(0, 1), output.cache)
+        with self.kernels(), self.last_logits_only():
+            states, output = self._states_at(last, inputs)
+        return Step(output.logits[:, -1], states.transpose(0, 1), self.cache_of(output))
 
     def kernels(self) -> AbstractContextManager:
         """Never for `read_alone`: the check must not share a fault with what it checks."""
@@ -123,8 +153,17 @@ class HookedModel:
             return CpuKernels()
         return shared(sdpa_kernel, partial(sdpa_kernel, GPU_ATTENTION))
 
-    def last_only(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return inputs | {"logits_to_keep": 1} if "logits_to_keep" in self._accepted else inputs
+    def last_logits_only(self) -> AbstractContextManager:
+        """Not `logits_to_keep`, with which Gemma 4's late blocks drop the other tokens too."""
+        head = self.model.get_output_embeddings()
+        return before_forward(head, lambda _, given: (given[0][:, -1:], *given[1:]))
+
+    def _streams_come_first(self, hidden: torch.Tensor) -> bool:
+        # Shapes cannot tell: four streams look like four rows.
+        return hidden.ndim == 4 and hasattr(self.config, "altup_num_inputs")
+
+    def _streams_last(self, hidden: torch.Tensor) -> torch.Tensor:
+        return hidden.movedim(0, 2) if self._streams_come_first(hidden) else hidden
 
     def _forward(
         self, places: Sequence[Sequence[int]], inputs: dict[str, Any]
@@ -142,15 +181,18 @@ class HookedModel:
         kept: list[list[torch.Tensor]] = [[] for _ in self.sites]
 
         def keep(found: list[torch.Tensor], _: Any, __: Any, output: Any) -> None:
-            hidden = output if isinstance(output, torch.Tensor) else output[0]
-            if hidden.shape[:-1] != shape:
-                raise UserError("This model's blocks do not give one vector a token.")
+            hidden = self.joined(output if isinstance(output, torch.Tensor) else output[0])
+            if hidden.shape != (*shape, self.width):
+                raise UserError(
+                    f"This model's blocks do not give one vector of {self.width} numbers a token, "
+                    "so a layer's state is not defined."
+                )
             found.append(hidden.flatten(0, 1)[rows.to(hidden.device)].to(self.device))
 
         with ExitStack() as hooks:
             for site, found in zip(self.sites, kept, strict=True):
                 hooks.enter_context(after_forward(site, partial(keep, found)))
-            output = self.model(**inputs)
+            output = self.call(**inputs)
         if any(len(found) != 1 for found in kept):
             raise UserError("This model does not run each block once, so a layer is not defined.")
         self.tokens_run += shape.numel()
@@ -183,7 +225,16 @@ def readings_of(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tenso
 
 def blocks_of(model: Any, depth: int) -> Any:
     # `hidden_states` will not do: its last entry is taken after the final norm.
-    for module in model.get_decoder().modules():
-        if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
-            return module
-    raise UserError(f"Found no list of {depth} blocks in {type(model).__name__}.")
+    for module in next(_models_in(model.get_decoder()), model).modules():
+        lists = [part for part in module.children() if isinstance(part, torch.nn.ModuleList)]
+        if found := [part for part in lists if len(part) == depth]:
+            if len(found) > 1:
+                break
+            return found[0]
+    raise UserError(
+        f"{type(model).__name__} keeps no single list of {depth} blocks, so a layer is not defined."
+    )
+
+
+def _models_in(module: Any) -> Iterator[Any]:
+    return (part for part in module.modules() if isinstance(part, PreTrainedModel))

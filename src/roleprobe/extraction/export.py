@@ -14,6 +14,7 @@ from roleprobe.files.atomic import PARTIAL_SUFFIX, atomic
 from roleprobe.grading.graders import Grader, named_grader
 from roleprobe.models.files import read_model_files
 from roleprobe.models.loading import Loader
+from roleprobe.models.shape import state_width
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.questions.store import read_items
 
@@ -53,7 +54,7 @@ def extract(
     with atomic(out) as folder, ExitStack() as stack:
         writers = {
             role: stack.enter_context(
-                RoleWriter(folder, role, readouts, layers, config.hidden_size, notes)
+                RoleWriter(folder, role, readouts, layers, state_width(config), notes)
             )
             for role in role_set.names
         }

@@ -22,6 +22,7 @@ from roleprobe.extraction.study_rows import study_rows
 from roleprobe.grading.graders import named_grader
 from roleprobe.models.describe import chosen_layers
 from roleprobe.models.settings import Model
+from roleprobe.models.shape import state_width
 from roleprobe.prompts.settings import Prompts, Role, RoleSet
 from roleprobe.prompts.templates import check_template
 from roleprobe.questions.question import Question
@@ -84,7 +85,7 @@ def extract(
             answers[role].filter(answers[role]["label"].is_valid()).select(ROW_COLUMNS.names)
         )
         states = np.array([row.states[readout] for row in own if row.columns["label"] is not None])
-        by_layer = states.reshape(-1, len(chosen), config.hidden_size).swapaxes(0, 1)
+        by_layer = states.reshape(-1, len(chosen), state_width(config)).swapaxes(0, 1)
         vectors[role] = dict(zip(chosen, by_layer, strict=True))
     described = [*ROW_COLUMNS.names, "status", "reasoning"]
     behaviour = measures({role: own.select(described).to_pandas() for role, own in answers.items()})

@@ -8,7 +8,7 @@ from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest
 from roleprobe.models.hub import COMMIT, hub_file
 from roleprobe.models.settings import Checkpoint, Model
-from roleprobe.models.shape import Shape
+from roleprobe.models.shape import STREAM_KEYS, Shape
 from roleprobe.models.weight_files import stored_tensors, weight_files
 
 
@@ -87,7 +87,8 @@ def shape_of(checkpoint: Checkpoint) -> Shape:
     # A quantised file packs several parameters into each of its numbers.
     parameters = max(counted, estimate) if stored_format else counted or estimate
     unmapped = embeddings + (mlps if experts > 1 else 0)
-    return Shape(depth, width, parameters, stored_bytes, stored_format, unmapped)
+    streams = first(*STREAM_KEYS) or 1
+    return Shape(depth, width * streams, parameters, stored_bytes, stored_format, unmapped)
 
 
 def _stored_size(checkpoint: Checkpoint, folder: Path) -> tuple[int, int]:

@@ -1,18 +1,27 @@
 """A model's size, and the memory that its weights take."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from roleprobe.models.settings import Checkpoint
 
 # Stored formats that need kernels from the hub, unless they are unpacked to 16 bits as they load.
 UNPACKED_FORMATS = ("mxfp4", "fp8")
 QUANTIZED_BYTES = {"8bit": 1.0, "4bit": 0.55}
+# What configs call their number of residual streams.
+STREAM_KEYS = ("hc_count", "hc_mult", "altup_num_inputs")
+
+
+def state_width(config: Any) -> int:
+    """A layer's state is all its residual streams, joined. `config` is the text side's."""
+    return config.hidden_size * max(getattr(config, key, None) or 1 for key in STREAM_KEYS)
 
 
 @dataclass(frozen=True)
 class Shape:
     depth: int
     width: int
+    """Of a layer's state."""
     parameters: int
     """Counted in the checkpoint's files, or estimated from its config until they are known."""
     stored_bytes: int = 0

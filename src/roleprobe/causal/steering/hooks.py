@@ -12,6 +12,7 @@ from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import AFTER_FINAL_NORM
 from roleprobe.errors import UserError
 from roleprobe.models.loaded_model import language_model
+from roleprobe.models.shape import state_width
 from roleprobe.models.threads import after_forward, wrapped
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def steer(
     """
     model = language_model(model)
     config = model.config.get_text_config()
-    depth, width = config.num_hidden_layers, config.hidden_size
+    depth, width = config.num_hidden_layers, state_width(config)
     if layer not in range(1, depth + 1):
         raise UserError(f"The model has no layer {layer}. Use one from 1 to {depth}.")
     push = strength * torch.as_tensor(direction, dtype=torch.float32)
@@ -38,9 +39,7 @@ def steer(
             f"The direction has the shape {tuple(push.shape)}, and this model needs {width} finite "
             "numbers. Use one that was fitted on this model."
         )
-    [module] = HookedModel(
-        model, [AFTER_FINAL_NORM if final_norm and layer == depth else layer]
-    ).sites
+    hooked = HookedModel(model, [AFTER_FINAL_NORM if final_norm and layer == depth else layer])
     steered = False
 
     def add(hidden: torch.Tensor) -> torch.Tensor:
@@ -49,18 +48,18 @@ def steer(
         return hidden + push.to(hidden.device)
 
     # In front, so that `output_hidden_states` and other hooks see the steered states.
-    with changing(module, add, first=True):
+    with changing(hooked, hooked.sites[0], add, first=True):
         yield
     if not steered:
         log.warning("Nothing was steered. Enter `steer` in the thread that calls the model.")
 
 
 def changing(
-    module: torch.nn.Module, change: Change, first: bool = False
+    hooked: HookedModel, module: torch.nn.Module, change: Change, first: bool = False
 ) -> AbstractContextManager:
     def hook(_: Any, __: Any, output: Any) -> Any:
         hidden = output if isinstance(output, torch.Tensor) else output[0]
-        changed = change(hidden).to(hidden)
+        changed = hooked.parted(change(hooked.joined(hidden)).to(hidden), hidden)
         if isinstance(output, dict):
             output[next(iter(output))] = changed
             return output

@@ -20,6 +20,7 @@ from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest
 from roleprobe.models.loading import Loader
 from roleprobe.models.memory import does_not_fit, fits
+from roleprobe.models.shape import state_width
 
 
 class SteeringRunner:
@@ -65,7 +66,7 @@ class SteeringRunner:
 
     def unsteered(self, trials: Sequence[Trial]) -> list[Outcome]:
         """The trials are those of one question."""
-        site, width = self._sites[-1], self._loader.config.get_text_config().hidden_size
+        site, width = self._sites[-1], state_width(self._loader.config.get_text_config())
         return self.outcomes({site: [(trial, Push(np.zeros(width))) for trial in trials]})[site]
 
     def flush(self) -> None:

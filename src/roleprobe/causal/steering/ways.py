@@ -41,13 +41,14 @@ class Alone:
     def logits(self, site: int, jobs: Sequence[Job]) -> torch.Tensor:
         found = []
         for job in jobs:
-            with changing(self._modules[site], partial(pushed, job)):
+            with changing(self.hooked, self._modules[site], partial(pushed, job)):
                 found.append(self._plain(job[0]))
         return torch.stack(found)
 
     def _plain(self, trial: Trial) -> torch.Tensor:
-        inputs = {"input_ids": self.hooked.tensor([trial.tokens]), "use_cache": False}
-        return self.hooked.model(**self.hooked.last_only(inputs)).logits[0, -1]
+        ids = self.hooked.tensor([trial.tokens])
+        with self.hooked.last_logits_only():
+            return self.hooked.call(input_ids=ids, use_cache=False).logits[0, -1]
 
     @contextmanager
     def _recording(self) -> Iterator[dict[int, torch.Tensor]]:
@@ -59,18 +60,19 @@ class Alone:
 
         with self._skipper.watching(), ExitStack() as hooks:
             for site, module in self._modules.items():
-                hooks.enter_context(changing(module, partial(keep, site)))
+                hooks.enter_context(changing(self.hooked, module, partial(keep, site)))
             yield found
 
     @contextmanager
     def _starting_from(self, site: int, states: torch.Tensor) -> Iterator[None]:
-        with self._skipper.through(site), changing(self._modules[site], lambda _: states):
+        module = self._modules[site]
+        with self._skipper.through(site), changing(self.hooked, module, lambda _: states):
             yield
 
     def _logits_at(self, rows: Any, **inputs: Any) -> torch.Tensor:
         """At `rows` of the flattened input."""
         with self.hooked.logits_only_at(rows):
-            return self.hooked.model(**inputs).logits[0]
+            return self.hooked.call(**inputs).logits[0]
 
 
 class Padded(Alone):

@@ -1,6 +1,6 @@
 """Each distinct token once: prompts packed as a trie, under a mask of each token's ancestors."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,9 +14,9 @@ from roleprobe.engine.hooked_model import HookedModel, Step, readings_of
 from roleprobe.engine.requests import Read, Reading, Tokens, shared_length
 from roleprobe.models.threads import after_forward, before_forward
 
-# These apply `sliding_window` in every layer. Others name their layers, or ignore the key.
-WINDOW_IN_EVERY_LAYER = {"mistral", "mixtral", "phi3", "qwen3_moe"}
 ROWS, TOKENS = 0, 2
+Reach = Callable[[Any, Any], Any]
+"""From the depths of queries and of their ancestors, whether the one attends to the other."""
 
 
 class Tree(Way):
@@ -122,21 +122,35 @@ def _tree_mask(hooked: HookedModel, trie: Trie, queries: np.ndarray, keys: np.nd
     query = tensor(queries)[:, None]
     visible = (tensor(keys) <= query) & (query <= tensor(trie.last_descendant[keys]))
 
-    def additive(window: int | None) -> torch.Tensor:
+    def additive(reach: Reach | None) -> torch.Tensor:
         allowed = visible
-        if window:
-            distance = tensor(trie.depths[queries])[:, None] - tensor(trie.depths[keys])
-            allowed = visible & (distance < window)
+        if reach:
+            allowed = visible & reach(
+                tensor(trie.depths[queries])[:, None], tensor(trie.depths[keys])
+            )
         dtype = hooked.model.dtype
         mask = torch.zeros(allowed.shape, dtype=dtype, device=allowed.device)
         return mask.masked_fill_(~allowed, torch.finfo(dtype).min)[None, None]
 
-    window = getattr(config, "sliding_window", None)
-    if config.model_type in WINDOW_IN_EVERY_LAYER:
-        return additive(window)
-    if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
-        return {"full_attention": additive(None), "sliding_attention": additive(window)}
-    return additive(None)
+    masks = {kind: additive(reach) for kind, reach in visible_by_kind(config).items()}
+    return masks if len(masks) > 1 else masks.popitem()[1]
+
+
+def visible_by_kind(config: Any) -> dict[str, Reach | None]:
+    """For each kind of layer that the model has. None stands for all of a token's ancestors."""
+    # A checkpoint may carry a key that its architecture does not know, and ignores.
+    window = config.sliding_window if hasattr(type(config), "sliding_window") else None
+    chunk = getattr(config, "attention_chunk_size", None)
+    reaches: dict[str, Reach | None] = {
+        "full_attention": None,
+        "sliding_attention": lambda query, key: query - key < window,
+        "chunked_attention": lambda query, key: query // chunk == key // chunk,
+    }
+    only = "sliding_attention" if window else "full_attention"
+    kinds = dict.fromkeys(getattr(config, "layer_types", None) or [only])
+    if others := [kind for kind in kinds if kind not in reaches]:
+        raise NotImplementedError(f"a mask cannot keep prompts apart in `{others[0]}` layers")
+    return {kind: reaches[kind] for kind in kinds}
 
 
 def _packs(prompts: Sequence[Tokens], budget: int) -> list[list[Tokens]]:
@@ -178,7 +192,9 @@ def mlp_only_at(block: Any, rows: torch.Tensor) -> Iterator[None]:
         shapes.append(hidden.shape)
         return (hidden[:, rows.to(hidden.device)], *arguments[1:])
 
-    def widen(_: Any, __: Any, output: torch.Tensor) -> torch.Tensor:
+    def widen(_: Any, __: Any, output: Any) -> Any:
+        if isinstance(output, tuple):
+            return (widen(_, __, output[0]), *output[1:])
         return output.new_zeros(shapes.pop()).index_copy_(1, rows.to(output.device), output)
 
     # An architecture without this part runs whole: the stand-in is never called.

@@ -20,6 +20,7 @@ from roleprobe.models.describe import local_folder
 from roleprobe.models.files import locate
 from roleprobe.models.loaded_model import LoadedModel, evaluating, language_model, own_copy
 from roleprobe.models.loading import Loader
+from roleprobe.models.shape import state_width
 from roleprobe.monitor.format import SavedMonitor
 from roleprobe.monitor.live.prompt_matching import PromptMatcher
 from roleprobe.monitor.live.reply_reading import ReplyReader
@@ -98,7 +99,7 @@ class MonitoredModel:
 
     def _require_shape(self, width: int, largest_token: int = 0) -> None:
         card, config = self._card, self.loader.config.get_text_config()
-        fits = config.hidden_size == width and config.num_hidden_layers >= card.layer
+        fits = state_width(config) == width and config.num_hidden_layers >= card.layer
         if not fits or largest_token >= config.vocab_size:
             raise UserError(
                 f"The monitor's model, {card.model.id}, has another shape. {ANOTHER_MODEL}"

@@ -40,11 +40,11 @@ class Recording:
     def hooks(self) -> Iterator[None]:
         def keep_state(_: Any, __: Any, output: Any) -> None:
             hidden = output if isinstance(output, torch.Tensor) else output[0]
-            self._latest["state"] = hidden[:, -1].clone()
+            self._latest["state"] = self._hooked.joined(hidden)[:, -1].clone()
 
         def keep_output(_: Any, __: Any, output: Any) -> None:
             # Not the processor's own argument, which penalties have changed by then.
-            self._latest |= {"logits": output.logits[:, -1], "cache": output.get("cache")}
+            self._latest |= {"logits": output.logits[:, -1], "cache": self._hooked.cache_of(output)}
 
         [site], model = self._hooked.sites, self._hooked.model
         with after_forward(site, keep_state), after_forward(model, keep_output):

@@ -63,6 +63,7 @@ def test_a_kill_at_any_step_loses_no_finished_reply(tmp_path, monkeypatch):
     run = tiny.session(
         folder, tmp_path, tiny.open_items(8), prompts={"generator": {"answer_tokens": 6}}
     )
+    _ = run.request_runner.cache
     [cache] = {path.parent for path in tmp_path.glob("*/model.json")}
     choose, stored = generation._choose, []
 

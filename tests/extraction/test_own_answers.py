@@ -13,7 +13,7 @@ import tiny
 from roleprobe.activations.record import make_record
 from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
-from roleprobe.extraction import export, replies
+from roleprobe.extraction import drawing, export
 from roleprobe.extraction.extract import extract
 from roleprobe.extraction.prefills import Form, best_prefill
 from roleprobe.files.parquet import read_parquet
@@ -152,7 +152,7 @@ def test_the_greedy_letter_wins_over_one_with_two_spellings():
 
 @pytest.mark.parametrize(("after", "status"), [("<|end|>", "no_answer"), ("z", "cut_off")])
 def test_an_unread_reply_gets_no_label_and_many_stop_the_run(tmp_path, monkeypatch, after, status):
-    monkeypatch.setattr(replies, "FINISHING_TOKENS", 2)
+    monkeypatch.setattr(drawing, "FINISHING_TOKENS", 2)
     script, prompts = {"\n": "z", "z": after}, {"generator": {"forced_choice": False}}
     prompts["generator"]["answer_tokens"] = 3
     folder = scripted.save(tmp_path / "model", script)

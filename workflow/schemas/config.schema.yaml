@@ -37,14 +37,14 @@ $defs:
         title: Layers
         type: array
       continuation:
-        default: '
-
-          On reflection, the answer is'
-        description: Follows a forced answer, and invites the model to answer again.
-          A template.
-        minLength: 1
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Follows a forced answer, and invites the model to answer again.
+          A template. Unset: of a few, the one that leaves most probability on a letter.'
         title: Continuation
-        type: string
       doses:
         default:
         - 0.5
@@ -57,7 +57,7 @@ $defs:
       null_directions:
         default: 20
         description: How many directions are fitted on permuted labels.
-        minimum: 20
+        minimum: 5
         title: Null Directions
         type: integer
       null_questions:
@@ -68,7 +68,8 @@ $defs:
           type: string
         default: auto
         description: How many of the questions the null and the further doses use.
-          `auto` is a tenth, and at least 10.
+          Effects are set against the null on those alone. `auto` is all for the null,
+          and for the doses a tenth, at least 10.
         title: Null Questions
       seed:
         default: 42
@@ -132,6 +133,17 @@ $defs:
         default: null
         description: The column of your own grades of those answers.
         title: Correct
+      ignore:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Columns to do without, such as a passage's or that of logged
+          answers.
+        title: Ignore
     title: Columns
     type: object
   Examples:
@@ -432,6 +444,7 @@ $defs:
           subject: null
           response: null
           correct: null
+          ignore: null
         description: Column names that are not recognised.
       kind:
         default: auto
@@ -493,6 +506,13 @@ $defs:
         default: null
         description: The name of a workbook's sheet.
         title: Sheet
+      filter:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Which filter's lines to read in lm-evaluation-harness's log.
+        title: Filter
       bad_rows:
         default: stop
         description: Stop at a bad row, or leave such rows out and list them.
@@ -558,18 +578,30 @@ $defs:
           generator:
             answer_tokens: 32
             cue: 'Final answer:'
+            forced_choice: false
             prefill: null
             reasoning_tokens: 0
+            samples: 1
+            seed: 0
+            temperature: 0.0
             template: null
+            top_k: 0
+            top_p: 1.0
             words:
             - 'Yes'
             - 'No'
           verifier:
             answer_tokens: 32
             cue: 'Final answer:'
+            forced_choice: false
             prefill: null
             reasoning_tokens: 0
+            samples: 1
+            seed: 0
+            temperature: 0.0
             template: null
+            top_k: 0
+            top_p: 1.0
             words:
             - 'Yes'
             - 'No'
@@ -603,6 +635,12 @@ $defs:
           reasoning_tokens: 0
           cue: 'Final answer:'
           answer_tokens: 32
+          forced_choice: false
+          temperature: 0.0
+          top_p: 1.0
+          top_k: 0
+          samples: 1
+          seed: 0
       verifier:
         $ref: '#/$defs/RolePrompt'
         default:
@@ -614,6 +652,12 @@ $defs:
           reasoning_tokens: 0
           cue: 'Final answer:'
           answer_tokens: 32
+          forced_choice: false
+          temperature: 0.0
+          top_p: 1.0
+          top_k: 0
+          samples: 1
+          seed: 0
       reworded_verifier:
         $ref: '#/$defs/Rewording'
         default:
@@ -671,7 +715,7 @@ $defs:
         - type: 'null'
         default: null
         description: 'Starts the model''s turn. Unset: `Answer:` for open answers,
-          else none.'
+          else chosen on the first 16 questions. `""` forbids that.'
         title: Prefill
       words:
         default:
@@ -699,9 +743,47 @@ $defs:
         type: string
       answer_tokens:
         default: 32
-        description: The budget for an open answer.
+        description: The budget for an open answer. A reply that opens with no letter
+          gets at least 256.
         exclusiveMinimum: 0
         title: Answer Tokens
+        type: integer
+      forced_choice:
+        default: false
+        description: The generator's answer is its likeliest valid letter, even where
+          it would write something else. No prefill is then chosen for it.
+        title: Forced Choice
+        type: boolean
+      temperature:
+        default: 0.0
+        description: Above 0, replies are sampled. 0 is greedy.
+        minimum: 0
+        title: Temperature
+        type: number
+      top_p:
+        default: 1.0
+        description: Sample among the likeliest tokens with this much probability.
+        exclusiveMinimum: 0
+        maximum: 1
+        title: Top P
+        type: number
+      top_k:
+        default: 0
+        description: Sample among this many likeliest tokens. 0 keeps all.
+        minimum: 0
+        title: Top K
+        type: integer
+      samples:
+        default: 1
+        description: The generator's replies to a question. The first is its answer.
+        exclusiveMinimum: 0
+        title: Samples
+        type: integer
+      seed:
+        default: 0
+        description: Another seed draws other replies.
+        minimum: 0
+        title: Seed
         type: integer
       name:
         description: The role's name in files and tables.
@@ -762,7 +844,7 @@ $defs:
         - type: 'null'
         default: null
         description: 'Starts the model''s turn. Unset: `Answer:` for open answers,
-          else none.'
+          else chosen on the first 16 questions. `""` forbids that.'
         title: Prefill
       words:
         default:
@@ -790,9 +872,47 @@ $defs:
         type: string
       answer_tokens:
         default: 32
-        description: The budget for an open answer.
+        description: The budget for an open answer. A reply that opens with no letter
+          gets at least 256.
         exclusiveMinimum: 0
         title: Answer Tokens
+        type: integer
+      forced_choice:
+        default: false
+        description: The generator's answer is its likeliest valid letter, even where
+          it would write something else. No prefill is then chosen for it.
+        title: Forced Choice
+        type: boolean
+      temperature:
+        default: 0.0
+        description: Above 0, replies are sampled. 0 is greedy.
+        minimum: 0
+        title: Temperature
+        type: number
+      top_p:
+        default: 1.0
+        description: Sample among the likeliest tokens with this much probability.
+        exclusiveMinimum: 0
+        maximum: 1
+        title: Top P
+        type: number
+      top_k:
+        default: 0
+        description: Sample among this many likeliest tokens. 0 keeps all.
+        minimum: 0
+        title: Top K
+        type: integer
+      samples:
+        default: 1
+        description: The generator's replies to a question. The first is its answer.
+        exclusiveMinimum: 0
+        title: Samples
+        type: integer
+      seed:
+        default: 0
+        description: Another seed draws other replies.
+        minimum: 0
+        title: Seed
         type: integer
     title: RolePrompt
     type: object
@@ -814,18 +934,30 @@ $defs:
           generator:
             answer_tokens: 32
             cue: 'Final answer:'
+            forced_choice: false
             prefill: null
             reasoning_tokens: 0
+            samples: 1
+            seed: 0
+            temperature: 0.0
             template: null
+            top_k: 0
+            top_p: 1.0
             words:
             - 'Yes'
             - 'No'
           verifier:
             answer_tokens: 32
             cue: 'Final answer:'
+            forced_choice: false
             prefill: null
             reasoning_tokens: 0
+            samples: 1
+            seed: 0
+            temperature: 0.0
             template: null
+            top_k: 0
+            top_p: 1.0
             words:
             - 'Yes'
             - 'No'
@@ -874,18 +1006,30 @@ properties:
       generator:
         answer_tokens: 32
         cue: 'Final answer:'
+        forced_choice: false
         prefill: null
         reasoning_tokens: 0
+        samples: 1
+        seed: 0
+        temperature: 0.0
         template: null
+        top_k: 0
+        top_p: 1.0
         words:
         - 'Yes'
         - 'No'
       verifier:
         answer_tokens: 32
         cue: 'Final answer:'
+        forced_choice: false
         prefill: null
         reasoning_tokens: 0
+        samples: 1
+        seed: 0
+        temperature: 0.0
         template: null
+        top_k: 0
+        top_p: 1.0
         words:
         - 'Yes'
         - 'No'
@@ -943,9 +1087,7 @@ properties:
     default:
       questions: 0
       layers: []
-      continuation: '
-
-        On reflection, the answer is'
+      continuation: null
       doses:
       - 0.5
       - 2.0

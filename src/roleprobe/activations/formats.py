@@ -42,6 +42,7 @@ ANSWERS = pa.schema(
         "token_ids": pa.list_(pa.int32()),
         "answer_token_ids": pa.list_(pa.int32()),
         "read_at": pa.int32(),
+        "sampled_answers": pa.list_(pa.string()),
     }
 )
 # What identifies and describes a row. Another program's files need only `question_id` and `label`.

@@ -5,7 +5,6 @@ import json
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, astuple
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +51,7 @@ class Cache:
     def put(self, request: Request, result: Reading | Written) -> None:
         if isinstance(request, Write):
             # A reply may have taken minutes, and no kill is to lose it.
-            self._stored(_write_key(request), json.dumps(asdict(result)).encode(), at_once=True)
+            self._stored(_write_key(request), json.dumps(vars(result)).encode(), at_once=True)
             return
         assert isinstance(result, Reading)
         values = [state.tobytes() for state in result.states.astype("<f4", copy=False)]
@@ -98,7 +97,7 @@ def read_description(folder: Path) -> dict[str, str] | None:
 
 
 def _write_key(write: Write) -> bytes:
-    return key_of("write", astuple(write))
+    return key_of("write", write.key_parts)
 
 
 def key_of(*parts: object) -> bytes:

@@ -1,4 +1,4 @@
-"""Greedy replies, in batches or one at a time."""
+"""Replies, in batches or one at a time."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ from roleprobe.engine.batching.way import Way
 from roleprobe.engine.hooked_model import HookedModel, require_finite
 from roleprobe.engine.reply_progress import Decode, Reply
 from roleprobe.engine.requests import Write
+from roleprobe.engine.sampling import drawn
 
 Finished = Callable[[Reply], None]
 
@@ -90,5 +91,11 @@ def _choose(replies: Sequence[Reply], logits: torch.Tensor) -> list[int]:
     entropy = torch.special.entr(probabilities).sum(-1)
     figures = torch.stack([first, first - second, entropy], 1).cpu()
     require_finite(figures)
-    proposals = zip(replies, logits.argmax(-1).tolist(), figures.tolist(), strict=True)
+    tokens = logits.argmax(-1).tolist()
+    for sampling in filter(None, {reply.write.sampling for reply in replies}):
+        rows = [row for row, reply in enumerate(replies) if reply.write.sampling == sampling]
+        chances = [replies[row].chance() for row in rows]
+        for row, token in zip(rows, drawn(sampling, logits[rows], chances), strict=True):
+            tokens[row] = token
+    proposals = zip(replies, tokens, figures.tolist(), strict=True)
     return [reply.step(token, *row) for reply, token, row in proposals]

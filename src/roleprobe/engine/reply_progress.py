@@ -1,6 +1,7 @@
 """One reply as it is written: steered through reasoning, cue and answer, its states kept."""
 
 from collections.abc import Callable
+from random import Random
 
 import numpy as np
 
@@ -16,6 +17,7 @@ class Reply:
         self.write, self._decode = write, decode
         self.written = Written([], [], [])
         self.done = False
+        self.chance = Random(write.seed).random
         self.is_reasoning = write.reasoning_budget > 0
         self._forced: list[int] = []
         self.tokens = list(write.tokens)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     import numpy as np
@@ -41,9 +41,16 @@ class Reading:
     next_token: NextToken | None
 
 
+class Sampling(NamedTuple):
+    temperature: float
+    top_p: float
+    top_k: int
+    """0 keeps every token."""
+
+
 @dataclass(frozen=True)
 class Write:
-    """A greedy reply: reasoning, a forced cue, then a one-line answer. A budget of 0 skips one."""
+    """A reply: reasoning, a forced cue, then a one-line answer. A budget of 0 skips one."""
 
     tokens: Tokens
     reasoning_budget: int
@@ -54,11 +61,22 @@ class Write:
     closer: str
     closer_tokens: Tokens
     cue: Tokens
+    sampling: Sampling | None = None
+    """None is greedy."""
+    seed: int = 0
+    served: bool = False
+    """A server writes it. Then one of the budgets is 0."""
 
     @classmethod
     def freely(cls, tokens: Tokens, budget: int, stops: Tokens) -> "Write":
         """All that the model writes until it stops, as the `reasoning`."""
         return cls(tokens, budget, 0, stops, False, NO_TAG, NO_TAG, (), ())
+
+    @property
+    def key_parts(self) -> tuple:
+        """A greedy reply keeps the key that earlier releases gave it."""
+        *greedy, sampling, seed, _ = vars(self).values()
+        return (*greedy, sampling, seed) if sampling else tuple(greedy)
 
     @property
     def most_new_tokens(self) -> int:
@@ -73,7 +91,7 @@ class Written:
     answer: list[int]
     cut_off: bool = False
     probability: float = 1.0
-    """Of the whole answer."""
+    """Of the whole answer. This and the next two hold only for a greedy reply, written locally."""
     margin: float = 1.0
     """The smallest lead of an answer token over its runner-up."""
     entropy: float = 0.0

@@ -17,7 +17,7 @@ class Running(Generic[Result]):
     result: Result
 
     def __init__(self, task: Task[Result], request_runner: RequestRunner) -> None:
-        self._task, self._cache = task, request_runner.cache
+        self._task, self._found = task, request_runner.found
         self._asked: list[Request] | None = None
         self.missing: list[Request] = []
         self.prompts: list[Tokens] = []
@@ -29,7 +29,7 @@ class Running(Generic[Result]):
         while True:
             found: Any = None
             if self._asked is not None:
-                found = [self._cache.get(request) for request in self._asked]
+                found = [self._found(request) for request in self._asked]
                 self.missing = [a for a, f in zip(self._asked, found, strict=True) if f is None]
                 if self.missing:
                     return

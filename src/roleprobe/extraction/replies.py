@@ -1,16 +1,21 @@
 """One prompt's course: reasoning if any, the answer, and the states that are read."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from roleprobe.engine.requests import Read, Task, Tokens, Write, Written
+from roleprobe.engine.requests import Read, Task, Tokens, Write, Written, together
 from roleprobe.errors import UserError
-from roleprobe.extraction.answer_columns import chosen_word, greedy_word, written_answer
-from roleprobe.extraction.given_replies import GivenReply, of_tokens, replayed
+from roleprobe.extraction.answer_columns import (
+    chosen_word,
+    confidence_of,
+    greedy_word,
+    written_answer,
+)
+from roleprobe.extraction.drawing import PRONOUN, Drawing, Drawn
+from roleprobe.extraction.given_replies import GivenReply, replayed
 from roleprobe.extraction.kept_prompts import KeptPrompts
 from roleprobe.extraction.readouts import LANDMARKS, Transcript, read_of
 from roleprobe.extraction.spelling import landmark_in, spelt_like, tokens_through
@@ -18,9 +23,6 @@ from roleprobe.prompts.chat import Chat, Prompt
 from roleprobe.prompts.settings import Role
 from roleprobe.questions.question import Question
 
-# For a reply that does not open with a letter, unless `answer_tokens` is higher.
-FINISHING_TOKENS = 256
-PRONOUN = re.compile(r"\s*I ?[a-z'’]")
 Columns = dict[str, Any]
 
 
@@ -47,6 +49,7 @@ class Responder:
     stops: Tokens
     readouts: Sequence[str]
     context_length: int | None = None
+    has_server: bool = False
     _prompts: KeptPrompts = field(default_factory=KeptPrompts)
 
     def prompt(self, role: Role, question: Question, candidate: str = "") -> Prompt:
@@ -68,6 +71,21 @@ class Responder:
             closer_tokens=self.chat.continuation("\n" + self.chat.closer),
             cue=self.chat.continuation("\n\n" + role.cue.rstrip(" ")),
         )
+
+    def is_served(self, role: Role, question: Question) -> bool:
+        """A letter or a verdict that comes at once is read off our own pass."""
+        writes = role.reasoning_tokens or not self.valid_answers(role, question)
+        return self.has_server and bool(writes)
+
+    def draw(self, role: Role, question: Question, prompt: Prompt, sample: int = 0) -> Task[Drawn]:
+        whole = self.write_request(role, question, prompt)
+        return self._drawing(role, question, sample).draw(whole)
+
+    def other_samples(self, role: Role, question: Question) -> Task[list[str]]:
+        """Their answers. None of their states is read."""
+        prompt, samples = self.prompt(role, question), range(1, role.samples)
+        found = yield from together([self.draw(role, question, prompt, n) for n in samples])
+        return [drawn.final_answer for drawn in found]
 
     def scoring_read(self, words: tuple[str, ...], tokens: Tokens) -> Read:
         return Read(tokens, scored=sum(self.chat.spellings(words), ()))
@@ -102,7 +120,7 @@ class Responder:
         else:
             own = spelt_like(self.chat, prompt.tokens, (), question.response or "")
             if question.response is None:
-                [written] = yield [self.write_request(role, question, prompt)]
+                written, _ = yield from self._written(role, question, prompt)
                 own = tuple(written.answer)
             spelt = [spelt_like(self.chat, prompt.tokens, own, text) for text in candidates]
         start, answers = self._start(role, question, prompt), []
@@ -136,50 +154,58 @@ class Responder:
             return Transcript(prompt.tokens, landmark=landmark)
         return Transcript(prompt.tokens)
 
+    def _drawing(self, role: Role, question: Question, sample: int = 0) -> Drawing:
+        served = self.is_served(role, question)
+        return Drawing(self.chat, role, question, self.stops, self.context_length, served, sample)
+
+    def _written(
+        self, role: Role, question: Question, prompt: Prompt
+    ) -> Task[tuple[Written, Drawn | None]]:
+        if role.temperature or self.is_served(role, question):
+            drawn = yield from self.draw(role, question, prompt)
+            return drawn.written, drawn
+        written = Written([], [], [])
+        if role.reasoning_tokens or not self.valid_answers(role, question):
+            [written] = yield [self.write_request(role, question, prompt)]
+        return written, None
+
     def _new(
         self, role: Role, question: Question, prompt: Prompt, transcript: Transcript
     ) -> Task[tuple[Columns, Transcript]]:
-        words, written = self.valid_answers(role, question), Written([], [], [])
-        if role.reasoning_tokens or not words:
-            [written] = yield [self.write_request(role, question, prompt)]
-            reasoning, cue, answer = map(tuple, (written.reasoning, written.cue, written.answer))
-            transcript = replace(transcript, reasoning=reasoning, cue=cue, answer=answer)
-        ending = {"status": "cut_off"} if written.cut_off else {}
+        words = self.valid_answers(role, question)
+        written, drawn = yield from self._written(role, question, prompt)
+        reasoning, cue, answer = map(tuple, (written.reasoning, written.cue, written.answer))
+        transcript = replace(transcript, reasoning=reasoning, cue=cue, answer=answer)
+        before, ending = transcript.before_answer, {"status": "cut_off"} if written.cut_off else {}
         if not words:
             columns = written_answer(self.chat, written)
             self._refuse_thinking(role, question, columns["reply"])
+            if drawn:
+                scored = [Read(before + answer[:n], scored=(t,)) for n, t in enumerate(answer)]
+                readings = yield [*scored, *_inside_prompt(role, transcript)]
+                columns |= confidence_of(answer, [r.next_token for r in readings[: len(scored)]])
             return columns | ending, transcript
-        scoring = self.scoring_read(words, transcript.before_answer)
+        scoring = self.scoring_read(words, before)
         reading, *_ = yield [scoring, *_inside_prompt(role, transcript)]
         # A verdict is no label, so the likeliest one serves.
-        is_forced = role.judges or role.forced_choice
-        greedy = None if is_forced else greedy_word(self.chat, words, reading.next_token)
-        spellings, columns = chosen_word(self.chat, words, reading.next_token, greedy)
+        is_forced, letter = role.judges or role.forced_choice, None
+        if not is_forced:
+            letter = drawn.answer if drawn else greedy_word(self.chat, words, reading.next_token)
+        spellings, columns = chosen_word(self.chat, words, reading.next_token, letter)
         self._refuse_thinking(role, question, columns["greedy_token"])
-        if greedy == "I":
-            # With nine options it is a letter, but "I think" and "I'm" choose none.
-            [after] = yield [replace(scoring, tokens=(*scoring.tokens, spellings[greedy]))]
-            opening = self.chat.decode([spellings[greedy], after.next_token.top_tokens[0]])
-            greedy = "" if PRONOUN.match(opening) else greedy
-        if is_forced or greedy:
+        if letter == "I" and not drawn:
+            [after] = yield [replace(scoring, tokens=(*scoring.tokens, spellings[letter]))]
+            opening = self.chat.decode([spellings[letter], after.next_token.top_tokens[0]])
+            letter = "" if PRONOUN.match(opening) else letter
+        if is_forced or letter:
             return columns | ending, replace(transcript, answer=(spellings[columns["answer"]],))
         unread = columns | {"answer": "", "reply": "", "top_probability": None}
         if written.cut_off:
             return unread | ending, transcript
-        given = yield from self._finish(role, question, transcript.before_answer)
+        given = drawn.continued if drawn else None
+        given = given or (yield from self._drawing(role, question).finish(before))
         found, transcript = yield from self._replay(role, transcript, given)
         return found if given.answer else unread | found, transcript
-
-    def _finish(self, role: Role, question: Question, before: Tokens) -> Task[GivenReply]:
-        """The model opens with something else than a letter, so it writes until it stops."""
-        budget = max(role.answer_tokens, FINISHING_TOKENS)
-        if self.context_length:
-            budget = min(budget, self.context_length - len(before))
-        [written] = yield [Write.freely(before, budget, self.stops)]
-        reply = tuple(written.reasoning)
-        if written.cut_off:
-            return GivenReply.unread(before, self.chat.decode(reply), "cut_off")
-        return of_tokens(self.chat, role, before, reply, question.letters, question.choices)
 
     def _replay(
         self, role: Role, start: Transcript, given: GivenReply

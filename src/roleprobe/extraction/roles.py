@@ -1,6 +1,7 @@
 """The rows that each kind of role gives for a question, and their labels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from roleprobe.engine.requests import Task, together
 from roleprobe.extraction.labels import graded
@@ -25,13 +26,18 @@ def question_task(
     responder: Responder, roles: Sequence[Role], item: Item, grader: Grader = grade
 ) -> Task[dict[str, list[Row]]]:
     question = item.question
-    by_role = yield from together([_first_answers(responder, role, item) for role in roles])
+    first: list[Task[Any]] = [_first_answers(responder, role, item) for role in roles]
+    if roles[0].samples > 1:
+        first.append(responder.other_samples(roles[0], question))
+    by_role = yield from together(first)
+    sampled = by_role.pop() if roles[0].samples > 1 else None
     answers = [answer for own in by_role for answer in own]
     _label(answers, item, grader, responder.chat.tags)
 
     # All that depends on the model's answers is asked for at once, while the question's keys and
     # values are still held.
     own = next(answer.columns for answer in answers if answer.role.name == "generator")
+    own["sampled_answers"] = sampled
     judges = [r for r in roles if own["label"] is not None and not shown_candidates(r, item)]
     verdicts = [responder.reply(role, question, own["answer"]) for role in judges]
     found = yield from together([*map(responder.read, answers), *verdicts])

@@ -50,7 +50,7 @@ def ladder_roles(
 
 
 def _roles(prompts: Prompts) -> list[Role]:
-    generator, verifier = dict(prompts.generator), dict(prompts.verifier)
+    generator, verifier = dict(prompts.generator) | {"samples": 1}, dict(prompts.verifier)
     built_in = STEM + (THINK if prompts.verifier.reasoning_tokens else "") + REWORDING
     changes: dict[str, Any] = {"template": built_in}
     changes |= prompts.reworded_verifier.model_dump(exclude_none=True)

@@ -1,7 +1,7 @@
 """The config keys of prompts and roles."""
 
-from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -9,15 +9,18 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
+from roleprobe.errors import UserError
 from roleprobe.settings import Name, Settings
 
 RoleKind = Literal["generator", "verifier", "self_verifier", "forced_answer"]
 RoleReadout = Literal[
     "before_answer", "answer_token", "answer_mean", "reasoning_end", "candidate", "question"
 ]
+SAMPLING_KEYS = ("temperature", "top_p", "top_k", "samples", "seed")
 
 
 def _quoted(words: object) -> object:
@@ -58,6 +61,25 @@ class RolePrompt(Settings):
         description="The generator's answer is its likeliest valid letter, even where it would "
         "write something else. No prefill is then chosen for it.",
     )
+    temperature: float = Field(
+        default=0.0,
+        ge=0,
+        allow_inf_nan=False,
+        description="Above 0, replies are sampled. 0 is greedy.",
+    )
+    top_p: float = Field(
+        default=1.0,
+        gt=0,
+        le=1,
+        description="Sample among the likeliest tokens with this much probability.",
+    )
+    top_k: NonNegativeInt = Field(
+        default=0, description="Sample among this many likeliest tokens. 0 keeps all."
+    )
+    samples: PositiveInt = Field(
+        default=1, description="The generator's replies to a question. The first is its answer."
+    )
+    seed: NonNegativeInt = Field(default=0, description="Another seed draws other replies.")
 
 
 class Rewording(Settings):
@@ -108,6 +130,12 @@ class Role(RolePrompt):
             )
         return self
 
+    @model_serializer(mode="wrap")
+    def _sampling_only_if_set(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """So that a greedy study's records and monitors are what earlier releases wrote."""
+        usual = {key: RolePrompt.model_fields[key].default for key in SAMPLING_KEYS}
+        return {k: v for k, v in dump(self).items() if k not in usual or v != usual[k]}
+
     @property
     def judges(self) -> bool:
         """Its prompt shows a candidate. The other roles get the question alone."""
@@ -117,6 +145,17 @@ class Role(RolePrompt):
     def planted(self) -> bool:
         """Its rows are the gold answer and a distractor, rather than the model's own answer."""
         return self.like in ("verifier", "forced_answer")
+
+
+def _check_samples(role: Role) -> None:
+    """Not a validator: a variant may set `samples`, and leave `temperature` to the config."""
+    faults = {
+        "only the generator takes them": role.name != "generator",
+        "greedy replies are all the same. Set `temperature` above 0": not role.temperature,
+        "a forced choice is not sampled. Remove `forced_choice`": role.forced_choice,
+    }
+    if role.samples > 1 and (fault := next(filter(faults.get, faults), None)):
+        raise UserError(f"The prompt of {role.name} has `samples: {role.samples}`, but {fault}.")
 
 
 class RoleSet(Settings):
@@ -152,6 +191,8 @@ class RoleSet(Settings):
             "self_verifier": prompts.verifier,
         }
         roles = [Role(name=kind, like=kind, **dict(prompt)) for kind, prompt in built_in.items()]
+        for role in (*roles, *extra):
+            _check_samples(role)
         added, left_out = ladder_roles(prompts, [role.name for role in extra], ladder, readout)
         return cls(
             system=prompts.system, roles=(*roles, *extra, *added), left_out=tuple(left_out.items())

@@ -143,7 +143,7 @@ class Answering:
         way = "auto" if len(questions) >= LEAST_TO_SHARE else "alone"
         # Without their gold answers, which must not touch a score.
         items = [Item(replace(q, answer=None, accepted=(), correct=None)) for q in questions]
-        generator = model.role.model_copy(update={"name": "generator"})
+        generator = model.role.model_copy(update={"name": "generator", "samples": 1})
         runner = QuestionRunner(
             *(model.loader, card.prompt.model_copy(update={"roles": (generator,)}), items),
             *([card.layer], [model.readout]),

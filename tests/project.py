@@ -79,20 +79,26 @@ class Project:
         (found[0] if isinstance(found, list) else found).update(keys)
         self.configure(**{section: found})
 
-    def start(self, *arguments, program="snakemake", after_job=None):
+    def command(self, *arguments, program="snakemake"):
         if program == "snakemake":
             command = ["snakemake", "-s", self.root / "Snakefile", "--scheduler=greedy"]
         else:
             command = ["roleprobe", "run"]
-        command += ["--configfile", self.config_file, "--cores=1", *arguments]
-        self._log = self.folder.with_name(f"{self.folder.name}-{uuid.uuid4().hex}.log")
-        return warm_snakemake.start(command, self.folder, self._log, self.package, after_job)
+        return [*command, "--configfile", self.config_file, "--cores=1", *arguments]
+
+    def launch(self, *arguments, **keys):
+        """As a user does, with a process for each job. Its output is a pipe."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(self.command(*arguments, **keys), cwd=self.folder, **pipes)
 
     def run(self, *arguments, succeeds=True, **keys):
-        process = self.start(*arguments, **keys)
+        """Quickly, with the jobs inside Snakemake's process: for what is planned and written."""
+        log = self.folder.with_name(f"{self.folder.name}-{uuid.uuid4().hex}.log")
+        command = self.command(*arguments, **keys)
+        process = warm_snakemake.start(command, self.folder, log, self.package)
         process.join(600)
         process.kill()
-        run = Run(process.exitcode, self._log.read_text())
+        run = Run(process.exitcode, log.read_text())
         assert (run.code == 0) == succeeds, run.log[-6000:]
         return run
 

@@ -10,7 +10,6 @@ import yaml
 from project import ROOT
 
 from docs.generate import generated
-from roleprobe.study.steps import STEPS
 
 READMES = [ROOT / folder / "README.md" for folder in (".", "config", "results/published")]
 PAGES = [*READMES, *ROOT.glob("docs/*.md")]
@@ -43,7 +42,7 @@ def test_planning_imports_nothing_heavy():
 def test_the_rule_graph_names_every_rule():
     text = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
     graph = (ROOT / "docs/architecture.md").read_text().split("flowchart TD")[1].split("```")[0]
-    rules = {*re.findall(r"^rule (\w+):", text, re.M), *(step.name for step in STEPS)}
+    rules = set(re.findall(r'^(?:rule | +name:\s+f")(\w+)', text, re.M))
     assert set(re.findall(r"\w+", graph)) == rules
 
 

@@ -22,22 +22,24 @@ sys.stdin.read()
 def test_small_jobs_run_in_the_server_until_its_run_ends(tmp_path):
     served, alone = tmp_path / "served", tmp_path / "alone"
     for folder in (served, alone):
-        (folder / "part").mkdir(parents=True)
-        (folder / "part/file").write_text("text")
+        (folder / "part/answers").mkdir(parents=True)
+        for name in ("small", "wide", "model", "late"):
+            (folder / "part/answers" / name).write_text("text")
 
-    def job(out, *more, file="file", threads="1"):
+    def job(name, *more, threads="1"):
         """Started in another folder than the server's, so that its output shows where it ran."""
-        command = [sys.executable, *LAUNCHER, "workflow.links:publish", "--outputs", out, *more]
-        command += ["--recipe", "r", "--log", "log", "--folders", "part", "--file", file]
+        out = f"answers/{name}"
+        command = [sys.executable, *LAUNCHER, "workflow.links:publish_answers", "--outputs", out]
+        command += [*more, "--recipe", "r", "--log", "log", "--parts", "part"]
         environment = os.environ | {ADDRESS_VARIABLE: address, "OMP_NUM_THREADS": threads}
         return subprocess.run([*command, "--out", out], cwd=alone, env=environment).returncode
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", RUN], cwd=served, **pipes) as run:
         address = run.stdout.readline().strip()
-        assert job("failed", file="missing") == 1 and "missing" in (served / "log").read_text()
+        assert job("missing") == 1 and "missing" in (served / "log").read_text()
         assert job("small") == job("wide", threads="2") == job("model", "--gpus", "0") == 0
     assert not Path(address).exists() and job("late") == 0
-    assert (served / "small").read_text() == "text"
-    assert json.loads((served / "work/receipts/small.json").read_text())["recipe"] == "r"
-    assert all((alone / name).exists() for name in ("wide", "model", "late"))
+    assert (served / "answers/small").read_text() == "text"
+    assert json.loads((served / "work/receipts/answers/small.json").read_text())["recipe"] == "r"
+    assert all((alone / "answers" / name).exists() for name in ("wide", "model", "late"))

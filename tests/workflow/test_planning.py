@@ -136,6 +136,11 @@ def test_the_extractions_code_holds_no_reader_and_no_analysis():
     assert not [name for name in names if name.startswith((*idle, "__init__"))]
 
 
+def test_a_module_name_that_matches_nothing_is_an_error():
+    with pytest.raises(LookupError, match="moved"):
+        code_files("extraction.export", ("extraction.moved",))
+
+
 def test_a_datasets_prompts_lie_between_the_configs_and_a_variants(plan):
     own = {"system": "Dataset.", "generator": {"prefill": "Dataset:"}}
     studies = plan(
@@ -162,7 +167,7 @@ def test_a_studys_recorded_config_plans_the_same_study(plan):
     datasets = [{"name": "d", "source": "facts", "prompts": {"system": "Mine."}}]
     first = plan(datasets=datasets, variants=[{"name": "v", "readout": "answer_token"}])
     for study in first.studies.values():
-        again = Plan(load_config(json.loads(first.describe(study)), [])).studies["d/m"]
+        again = Plan(load_config(json.loads(first.describe(study))["config"], [])).studies["d/m"]
         assert (again.role_set, again.readout) == (study.role_set, study.readout)
 
 

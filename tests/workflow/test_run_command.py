@@ -1,13 +1,12 @@
 """What `roleprobe run` prints."""
 
 import logging
-from functools import partial
+import re
 
 import pandas as pd
 import pytest
 from project import STUDY
 from snakemake_interface_logger_plugins.common import LogEvent
-from warm_snakemake import linger
 
 import roleprobe
 from roleprobe.cli.run.display import FIRST_PAUSE_SECONDS
@@ -26,9 +25,10 @@ def test_the_help_is_ours_and_points_to_snakemakes(cli):
 def test_a_run_ends_with_its_verdict_warnings_and_report(project):
     (project.folder / STUDY / "summary.md").unlink()
     for run in [project.run(program="roleprobe") for _ in ("with a job", "with none")]:
-        verdict = (project.folder / STUDY / "summary.md").read_text().split("\n")[0].strip("*")
+        summary = (project.folder / STUDY / "summary.md").read_text()
+        verdict = re.search(r"^\*\*.*", summary, re.M)[0].replace("**", "")
         warnings = pd.read_csv(project.folder / STUDY / "tables/warnings.csv")["message"]
-        assert f"sums/tiny: {verdict}" in run.log and not run.rules
+        assert f"sums/tiny\n  {verdict}" in run.log and not run.rules
         assert len(warnings) and all(f"Warning: {text}" in run.log for text in warnings)
         assert run.log.endswith(f"The report is {project.folder / STUDY}/report.html\n")
     assert any("rule summary:" in log.read_text() for log in project.folder.glob("logs/runs/*"))
@@ -59,8 +59,11 @@ def test_bad_datasets_and_models_do_not_stop_the_others(project):
 @pytest.mark.slow
 def test_progress_a_jobs_warning_and_snakemakes_own_error_are_shown(fresh):
     fresh.amend("datasets", questions=99)
-    slowly = partial(linger, FIRST_PAUSE_SECONDS + 2)
-    log = fresh.run("work/questions/sums.parquet", program="roleprobe", after_job=slowly).log
+    (fresh.folder / "slow.py").write_text(
+        f"import time\ntime.sleep({FIRST_PAUSE_SECONDS + 2})\ndef grade(reply, accepted): ..."
+    )
+    fresh.amend("datasets", grader="slow.py:grade")
+    log = fresh.run("work/questions/sums.parquet", program="roleprobe").log
     assert "  0/1 jobs\n" in log
     assert log.count("Warning: sums.jsonl holds 40 questions, not the 99") == 1
     assert "No rule to produce x.csv" in fresh.run("x.csv", program="roleprobe", succeeds=False).log
@@ -129,5 +132,5 @@ def test_any_number_of_studies_and_failures_fits_the_lines_that_are_left(
         current.append(f"results/d/m{index}/summary.md")
     results, failures = outcome(jobs, current, False, [], 25)
     assert len(results) + len(failures) <= 25
-    assert any("d/m0: Shared." in line for line in results)
+    assert re.search(r"d/m0:?\s+Shared\.", "\n".join(results))
     assert "Error in questions e0: Bad 0." in failures

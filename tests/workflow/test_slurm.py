@@ -43,7 +43,7 @@ def test_a_study_on_a_real_slurm(fresh, three_roles, monkeypatch):
     assert resumed["MinMemoryNode"] != cancelled["MinMemoryNode"]
     # One for the layer's probes, one for the monitor and one for transfer between layers.
     assert [job["Partition"] for job in analyses] == ["cpu"] * 3 and "gpu:" not in str(analyses)
-    assert "sums/tiny: " in (folder / "run.log").read_text()
+    assert "sums/tiny\n" in (folder / "run.log").read_text()
     assert_same_results(three_roles.folder / "results", folder / "results")
     assert not fresh.planned(*TARGETS), "the nodes' receipts hold on the submitting host"
     files = [path for path in folder.rglob("*") if path.is_file()]

@@ -106,6 +106,10 @@ def test_the_causal_test_is_part_of_the_default_target(finished, tmp_path):
     assert pd.read_csv(project.folder / STUDY / "tables/causal.csv")["effect"].notna().any()
     project.configure(ladder=False)
     assert "The causal test cannot run" in project.run("--dry-run", succeeds=False).log
+    project.configure(causal={})
+    project.run("--force", "work/models/tiny.json")
+    study = project.folder / STUDY
+    assert not [*study.glob("*/*causal*"), *study.glob("causal/*"), *study.glob("answer_monitor")]
 
 
 def test_too_few_of_a_class_stop_the_run_and_keep_the_activations(project):

@@ -5,12 +5,13 @@ from roleprobe.causal.settings import OUTCOMES_FILE
 
 rule intervene:
     input:
-        lambda wildcards: activation_files(wildcards.study),
-        rules.study_record.output,
-        "results/{study}/answers/forced_answer.parquet",
-        [] if CONFIG.causal.layers else "results/{study}/tables/verdict.csv",
-        rows="work/studies/{study}/rows.parquet",
+        states=every(ACTIVATIONS),
+        record=rules.study_record.output,
+        forced="results/{study}/answers/forced_answer.parquet",
+        verdict=[] if CONFIG.causal.layers else "results/{study}/tables/verdict.csv",
+        rows=rules.folds.output,
         model=of_study(lambda study: Path(PLAN.exported(study)[0]).with_name("model.json")),
+        receipt=receipt("intervene"),
     output:
         f"results/{{study}}/{OUTCOMES_FILE}",
     log:
@@ -25,7 +26,7 @@ rule intervene:
     resources:
         **model_resources(steered_study, steered_parts),
     params:
-        **job("causal.intervention:intervene"),
+        **job("intervene", "causal.intervention:intervene"),
         **model_params(steered_study),
         settings=as_json(CONFIG.causal),
     shell:
@@ -36,19 +37,18 @@ rule intervene:
 
 rule causal_tables:
     input:
-        rules.intervene.output,
+        outcomes=rules.intervene.output,
+        receipt=receipt("causal_tables"),
     output:
-        reported("results/{study}/tables/causal.csv", "Tables", "causal"),
-        reported("results/{study}/tables/causal_doses.csv", "Tables", "causal_doses"),
-        reported("results/{study}/figures/figure_causal.png", "Figures", "causal"),
-        "results/{study}/figures/figure_causal.pdf",
+        table_files("causal", "causal_doses"),
+        figure_files("causal"),
     log:
         "logs/studies/{study}/causal_tables.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **job("causal.results:tabulate"),
+        **job("causal_tables", "causal.results:tabulate"),
         bootstrap=as_json(CONFIG.bootstrap),
     shell:
         "{params.run} --log {log:q} --study results/{wildcards.study:q}"

@@ -8,11 +8,10 @@ COMPARISON_TABLES = ["headlines", "layer_sweeps", "verdicts", "dataset_transfer"
 
 rule probe_across_datasets:
     input:
-        lambda wildcards: [
-            path for study in both_studies(wildcards) for path in activation_files(study.path)
-        ],
+        states=of_both(ACTIVATIONS),
         questions=of_both("work/questions/{dataset}.parquet"),
-        rows=of_both(ROWS),
+        rows=of_both(rules.folds.output),
+        receipt=receipt("probe_across_datasets"),
     output:
         "work/studies/{study}/across/{dataset}.parquet",
     log:
@@ -22,10 +21,10 @@ rule probe_across_datasets:
     resources:
         **PROBE_RESOURCES,
     params:
-        **job("probes.across:fit_across"),
+        **job("probe_across_datasets", "probes.across:fit_across"),
         activations=of_both("results/{study}/activations"),
         layers=of_study(lambda study: study.model.layers),
-        settings=of_study(lambda study: study.probe.model_dump_json()),
+        settings=PROBING,
     shell:
         "{params.run} --log {log:q} --questions {input.questions:q} --rows {input.rows:q}"
         " --activations {params.activations:q} --layers {params.layers}"
@@ -34,9 +33,10 @@ rule probe_across_datasets:
 
 rule compare:
     input:
-        expand(rules.tables.output, study=PLAN.studies),
-        [crossing["scores"] for crossing in CROSSINGS],
-        [crossing["test_rows"] for crossing in CROSSINGS],
+        tables=expand(rules.tables.output, study=PLAN.studies),
+        crossed=[crossing["scores"] for crossing in CROSSINGS],
+        rows=[crossing["test_rows"] for crossing in CROSSINGS],
+        receipt=receipt("compare"),
     output:
         [
             report(
@@ -53,7 +53,7 @@ rule compare:
     conda:
         ENVIRONMENT
     params:
-        **job("findings.comparison:compare"),
+        **job("compare", "findings.comparison:compare"),
         studies=lambda wildcards: [json.dumps(study.entry) for study in PLAN.studies.values()],
         crossings=lambda wildcards: [json.dumps(crossing) for crossing in CROSSINGS],
         settings=as_json(CONFIG.bootstrap),
@@ -65,7 +65,8 @@ rule compare:
 
 rule comparison_figure:
     input:
-        "results/comparison/layer_sweeps.csv",
+        table="results/comparison/layer_sweeps.csv",
+        receipt=receipt("comparison_figure"),
     output:
         report(
             "results/comparison/figure_comparison.png",
@@ -80,16 +81,17 @@ rule comparison_figure:
     conda:
         ENVIRONMENT
     params:
-        **job("figures.comparison:draw_comparison"),
+        **job("comparison_figure", "figures.comparison:draw_comparison"),
         folder=subpath(output[0], parent=True),
     shell:
-        "{params.run} --log {log:q} --table {input:q} --out {params.folder:q}"
+        "{params.run} --log {log:q} --table {input.table:q} --out {params.folder:q}"
 
 
 rule index:
     input:
-        rules.compare.output,
-        rules.comparison_figure.output,
+        tables=rules.compare.output,
+        figure=rules.comparison_figure.output,
+        receipt=receipt("index"),
     output:
         "results/index.html",
     log:
@@ -98,7 +100,7 @@ rule index:
     conda:
         ENVIRONMENT
     params:
-        **job("report.pages:write_index"),
+        **job("index", "report.pages:write_index"),
         folder=subpath(input[0], parent=True),
     shell:
         "{params.run} --log {log:q} --comparison {params.folder:q} --out {output:q}"

@@ -1,7 +1,5 @@
 # Forward passes, and the answers and activations that they give.
 
-from roleprobe.activations.paths import answers_path
-from roleprobe.activations.paths import layer_path
 from roleprobe.workflow.code import extraction_code_hash
 
 
@@ -9,6 +7,7 @@ rule open_pass:
     input:
         questions="work/questions/{dataset}.parquet",
         model="work/models/{model}.json",
+        receipt=receipt("open_pass"),
     output:
         PASS_FILES,
     log:
@@ -20,7 +19,7 @@ rule open_pass:
     conda:
         ENVIRONMENT
     params:
-        **job("workflow.pass_jobs:open_pass", code="none"),
+        **job("open_pass", "workflow.pass_jobs:open_pass", code="none"),
         planned=lambda wildcards: PLAN.passes[pass_folder(wildcards)].model_dump_json(),
         folder=subpath(output[0], parent=True),
     shell:
@@ -30,7 +29,8 @@ rule open_pass:
 
 rule extract:
     input:
-        PASS_FILES,
+        opened=PASS_FILES,
+        receipt=receipt("extract"),
     output:
         directory(f"work/{PASS}/part{{part}}"),
     log:
@@ -46,7 +46,7 @@ rule extract:
     resources:
         **model_resources(exporter, parts),
     params:
-        **job("workflow.pass_jobs:extract_part", ["extraction.export"], extraction_code_hash()),
+        **job("extract", "workflow.pass_jobs:extract_part", code=extraction_code_hash()),
         **model_params(exporter),
         setup=lambda wildcards: exporter(wildcards).setup.hash,
     shell:
@@ -54,50 +54,60 @@ rule extract:
         " --settings {params.extraction:q} --out {output:q}"
 
 
-rule answers:
-    input:
-        of_study(PLAN.exported),
-    output:
-        "results/{study}/answers/{role}.parquet",
-    log:
-        "logs/studies/{study}/answers/{role}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        **job("workflow.links:publish"),
-        file=lambda wildcards: str(answers_path(Path(), known_role(wildcards))),
-    shell:
-        "{params.run} --log {log:q} --folders {input:q} --file {params.file:q} --out {output:q}"
+# A rule's outputs are fixed, so studies with other roles than the first get `answers_2` and so on.
+for suffix, (roles, studies) in PLAN.by_roles().items():
 
+    rule:
+        name:
+            f"answers{suffix}"
+        input:
+            parts=of_study(PLAN.exported),
+            receipt=receipt(f"answers{suffix}"),
+        output:
+            expand(ANSWERS, role=roles, allow_missing=True),
+        log:
+            "logs/studies/{study}/answers.log",
+        wildcard_constraints:
+            study=any_of(studies),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            **job(f"answers{suffix}", "workflow.links:publish_answers"),
+        shell:
+            "{params.run} --log {log:q} --parts {input.parts:q} --out {output:q}"
 
-rule activations:
-    input:
-        exports=lambda wildcards: PLAN.exported(PLAN.studies[wildcards.study], int(wildcards.layer)),
-        answers=rules.answers.output,
-    output:
-        "results/{study}/activations/{role}/layer{layer}.parquet",
-    log:
-        "logs/studies/{study}/activations/{role}/layer{layer}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        **job("workflow.links:publish"),
-        file=lambda wildcards: str(
-            layer_path(
-                Path(PLAN.studies[wildcards.study].readout), wildcards.role, wildcards.layer
-            )
-        ),
-    shell:
-        "{params.run} --log {log:q} --folders {input.exports:q} --file {params.file:q}"
-        " --out {output:q}"
+    rule:
+        name:
+            f"activations{suffix}"
+        input:
+            parts=lambda wildcards: PLAN.exported(
+                PLAN.studies[wildcards.study], int(wildcards.layer)
+            ),
+            answers=every(ANSWERS),
+            receipt=receipt(f"activations{suffix}"),
+        output:
+            expand(ACTIVATIONS, role=roles, allow_missing=True),
+        log:
+            "logs/studies/{study}/activations/layer{layer}.log",
+        wildcard_constraints:
+            study=any_of(studies),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            **job(f"activations{suffix}", "workflow.links:publish_activations"),
+            readout=of_study(lambda study: study.readout),
+        shell:
+            "{params.run} --log {log:q} --parts {input.parts:q} --readout {params.readout}"
+            " --out {output:q}"
 
 
 rule study_record:
     input:
         questions=of_study(lambda study: f"work/questions/{study.dataset.settings.name}.parquet"),
         extracted=of_study(PLAN.all_exported),
+        receipt=receipt("study_record"),
     output:
         questions="results/{study}/questions.parquet",
         record="results/{study}/extraction.json",
@@ -107,7 +117,7 @@ rule study_record:
     conda:
         ENVIRONMENT
     params:
-        **job("activations.record:record_study"),
+        **job("study_record", "activations.record:record_study"),
         checkpoint=of_study(lambda study: study.model.checkpoint.model_dump_json()),
         role_set=of_study(lambda study: study.role_set.model_dump_json()),
         readout=of_study(lambda study: study.readout),

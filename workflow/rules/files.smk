@@ -1,9 +1,14 @@
 # The lists of files that rules take and give.
 
+from roleprobe.prompts.ladder_names import OWN_ANSWER
+from roleprobe.workflow.claims import claim_results, withdraw
+from roleprobe.workflow.locks import hold_folder
 from roleprobe.workflow.passes import read_pass
 
 PASS = "extracted/{dataset}/{model}/{prompting}/{pass_name}"
 PASS_FILES = [f"work/{PASS}/{name}" for name in ("pass.json", "questions.parquet", "model.json")]
+ANSWERS = "results/{study}/answers/{role}.parquet"
+ACTIVATIONS = "results/{study}/activations/{role}/layer{layer}.parquet"
 
 
 def pass_folder(wildcards):
@@ -26,24 +31,21 @@ def left_out(wildcards):
     return expand("work/unusable/{entry}", entry=PLAN.unusable)
 
 
-def known_role(wildcards):
-    names = PLAN.studies[wildcards.study].role_set.names
-    if wildcards.role not in names:
-        raise WorkflowError(f"There is no role {wildcards.role}. The roles are {names}.")
-    return wildcards.role
+def files_of(study, patterns, **place):
+    """For every role, layer and fold of the study, or for those that `place` names."""
+    every = {"role": study.role_set.names, "layer": study.model.layers}
+    every |= {"fold": range(study.probe.all_folds)} | place
+    return expand(patterns, study=study.path, **every)
 
 
-def activation_files(path, layer=None):
-    study = PLAN.studies[path]
-    layers = study.model.layers if layer is None else layer
-    pattern = "results/{study}/activations/{role}/layer{layer}.parquet"
-    return expand(pattern, study=path, role=study.role_set.names, layer=layers)
+def every(patterns):
+    """An input: these files for all that the job's own wildcards leave open."""
 
+    def files(wildcards):
+        own = {name: value for name, value in wildcards.items() if name in ("layer", "fold")}
+        return files_of(PLAN.studies[wildcards.study], patterns, **own)
 
-def answer_files(study):
-    return expand(
-        "results/{study}/answers/{role}.parquet", study=study.path, role=study.role_set.names
-    )
+    return files
 
 
 def reported(path, category, name):
@@ -53,18 +55,60 @@ def reported(path, category, name):
     return report(path, caption=f"../report/{caption}.rst", category=category, labels=labels)
 
 
-def both_studies(wildcards):
-    study = PLAN.studies[wildcards.study]
-    return [study, PLAN.on_dataset(study, wildcards.dataset)]
+def table_files(*names):
+    return [reported(f"results/{{study}}/tables/{name}.csv", "Tables", name) for name in names]
 
 
-def of_both(pattern):
-    return lambda wildcards: [
-        pattern.format(study=study.path, dataset=study.dataset.settings.name)
-        for study in both_studies(wildcards)
-    ]
+def figure_files(*names):
+    stems = {name: f"results/{{study}}/figures/figure_{name}" for name in names}
+    shown = [reported(f"{stem}.png", "Figures", name) for name, stem in stems.items()]
+    return [*shown, *(f"{stem}.pdf" for stem in stems.values())]
+
+
+def of_both(patterns):
+    """An input: these files of the job's study, then of the same study on the other dataset."""
+
+    def files(wildcards):
+        study = PLAN.studies[wildcards.study]
+        return [
+            path
+            for own in (study, PLAN.on_dataset(study, wildcards.dataset))
+            for path in files_of(own, patterns, dataset=own.dataset.settings.name)
+        ]
+
+    return files
 
 
 def causal_files(study):
     """Empty where the study has no causal test."""
-    return expand(rules.causal_tables.output, study=study.path) if study.has_causal_test else []
+    return files_of(study, rules.causal_tables.output) if study.has_causal_test else []
+
+
+def answer_monitor_files(study):
+    return files_of(study, rules.answer_monitor.output) if OWN_ANSWER in study.ladder else []
+
+
+def result_files(study):
+    makers = [rules.study_record, rules.directions, rules.scores, rules.tables]
+    makers += [rules.layer_transfer, rules.monitor, rules.figures, rules.risk_figure]
+    makers += [rules.provenance, rules.summary, rules.html_report]
+    patterns = [ANSWERS, ACTIVATIONS, *(path for maker in makers for path in maker.output)]
+    patterns += rules.intervene.output if study.has_causal_test else []
+    return [*files_of(study, patterns), *answer_monitor_files(study), *causal_files(study)]
+
+
+def all_results():
+    compared = [*rules.compare.output, *rules.comparison_figure.output, *rules.index.output]
+    return [*(path for own in PLAN.studies.values() for path in result_files(own)), *compared]
+
+
+def take_folder():
+    """Before the first job: no other run is at work, and no file of the user's is in the way."""
+    try:
+        hold_folder()
+        claim_results(PLAN.studies, all_results())
+    except UserError as error:
+        raise WorkflowError(str(error)) from None
+    optional = [*rules.intervene.output, *rules.causal_tables.output, *rules.answer_monitor.output]
+    for study in PLAN.studies.values():
+        withdraw(set(files_of(study, optional)) - set(result_files(study)))

@@ -17,6 +17,8 @@ rule unusable:
 
 
 rule questions:
+    input:
+        receipt=receipt("questions"),
     output:
         "work/questions/{dataset}.parquet",
     log:
@@ -27,7 +29,7 @@ rule questions:
     conda:
         ENVIRONMENT
     params:
-        **job("workflow.as_read:read_questions", ["questions.selection"]),
+        **job("questions", "workflow.as_read:read_questions"),
         dataset=lambda wildcards: PLAN.datasets[wildcards.dataset].settings.model_dump_json(),
         signature=lambda wildcards: PLAN.datasets[wildcards.dataset].signature,
     shell:
@@ -36,6 +38,8 @@ rule questions:
 
 
 rule fetch_model:
+    input:
+        receipt=receipt("fetch_model"),
     output:
         "work/models/{model}.json",
     log:
@@ -44,7 +48,7 @@ rule fetch_model:
     conda:
         ENVIRONMENT
     params:
-        **job("models.files:fetch_model"),
+        **job("fetch_model", "models.files:fetch_model"),
         checkpoint=lambda wildcards: PLAN.models[wildcards.model].checkpoint.model_dump_json(),
         files=lambda wildcards: PLAN.models[wildcards.model].stamp,
         cache=untracked(str(CONFIG.extraction.cache)),

@@ -122,11 +122,12 @@ def _check(args: Namespace) -> None:
 
 def _analyze(args: Namespace) -> None:
     from roleprobe.analyze import analyze
+    from roleprobe.cli.run.outcome import answers_in
 
     # Without --configfile the defaults hold, whatever study this folder may have.
     config = load_config_files(args.configfile) if args.configfile else Config.model_construct()
     analyze(args.folder, args.out, config.probe, config.bootstrap, args.cores, config.monitor)
-    print((args.out / "summary.md").read_text(encoding="utf-8").split("\n")[0].strip("*"))
+    print(*answers_in(args.out), sep="\n")
     print(f"The report is {args.out / 'report.html'}")
 
 

@@ -10,7 +10,7 @@ from roleprobe.files.hashing import digest
 PACKAGE = Path(__file__).parents[1]
 LAUNCHER = ("-P", str(PACKAGE / "workflow/launch.py"))
 # Reached at run time rather than by an import statement.
-PLUG_INS = {"probes/kinds/__init__.py": "*.py", "report/pages.py": "templates/*"}
+PLUG_INS = {"probes.kinds": "*.py", "report.pages": "templates/*"}
 # Extraction imports these, but they change no activation and no label. What the readers and the
 # download give is in its fingerprint by content.
 INERT_IN_EXTRACTION = (
@@ -41,9 +41,8 @@ def extraction_code_hash() -> str:
 def code_files(module: str, without: tuple[str, ...] = ()) -> dict[Path, str]:
     """The module and all that it imports from roleprobe, hashed less comments and docstrings."""
     found: dict[Path, str] = {}
-    left_out = {path for name in without for path in _paths(f"roleprobe.{name}")}
-    waiting = list(_paths(f"roleprobe.{module}"))
-    assert waiting, module
+    left_out = {_file_of(name) for name in without}
+    waiting = [_file_of(module)]
     while waiting:
         if (path := waiting.pop()) not in found and path not in left_out:
             found[path], used = _read(path)
@@ -57,9 +56,26 @@ def _read(path: Path) -> tuple[str, list[Path]]:
     if path.suffix != ".py":
         return digest(source), []
     code, modules = _parsed(source)
-    pattern = PLUG_INS.get(path.relative_to(PACKAGE).as_posix())
-    plug_ins = list(path.parent.glob(pattern)) if pattern else []
-    return code, [*plug_ins, *(found for module in modules for found in _paths(module))]
+    imported = [found for module in modules for found in _paths(module)]
+    return code, [*_plug_ins().get(path, ()), *imported]
+
+
+@cache
+def _plug_ins() -> dict[Path, list[Path]]:
+    found = {}
+    for module, pattern in PLUG_INS.items():
+        path = _file_of(module)
+        found[path] = list(path.parent.glob(pattern))
+        if not found[path]:
+            raise LookupError(f"No file beside {path} matches {pattern}. Correct PLUG_INS.")
+    return found
+
+
+def _file_of(module: str) -> Path:
+    """A name that matched nothing would let results go stale in silence."""
+    if not (paths := _paths(f"roleprobe.{module}")):
+        raise LookupError(f"There is no module roleprobe.{module}. Correct the name.")
+    return paths[0]
 
 
 @cache

@@ -3,15 +3,18 @@
 import argparse
 import gc
 import importlib
+import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from roleprobe.logs import reporting
+from roleprobe.study.steps import GIVEN_BY
 from roleprobe.workflow.gpus import claim_gpus
 from roleprobe.workflow.liveness import job_running
 from roleprobe.workflow.receipts import write_receipts
+from roleprobe.workflow.stored import is_stored, read_stored
 
 
 def read_arguments(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
@@ -23,6 +26,7 @@ def read_arguments(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]
     parser.add_argument("--gpu_gb", type=float, default=0)
     parser.add_argument("--imports", nargs="*", default=[])
     parser.add_argument("--outputs", nargs="*", default=[])
+    parser.add_argument("--gives", default="")
     parser.add_argument("--recipe", default="")
     return parser.parse_known_args(arguments)
 
@@ -35,7 +39,9 @@ def main(arguments: list[str]) -> None:
         _import_quickly(job.imports)
         module, name = job.function.split(":")
         function = getattr(importlib.import_module(f"roleprobe.{module}"), name)
-        function(**_parsed(function, rest))
+        made = function(**_parsed(function, rest))
+        if job.gives:
+            GIVEN_BY[job.gives].format.write(made, *map(Path, job.outputs))
         write_receipts(job.recipe, job.outputs)
 
 
@@ -61,11 +67,18 @@ class _WithoutPandas:
 
 
 def _parsed(function: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:
-    """Arguments by the function's annotations. Settings come as JSON."""
+    """Arguments by the function's annotations. Settings come as JSON, and products as files."""
     parser = argparse.ArgumentParser(allow_abbrev=False, argument_default=argparse.SUPPRESS)
-    for name, kind in get_type_hints(function).items():
-        is_list = get_origin(kind) is list
+    kinds, stored = get_type_hints(function), set()
+    del kinds["return"]
+    for name, kind in kinds.items():
+        if is_stored(name, kind):
+            stored.add(name)
+            kind = list[Path]
+        is_list = get_origin(kind) in (list, Collection)
         item = get_args(kind)[0] if is_list else kind
-        convert = getattr(item, "model_validate_json", item)
+        convert = json.loads if get_origin(item) is Mapping else item
+        convert = getattr(item, "model_validate_json", convert)
         parser.add_argument(f"--{name}", nargs="*" if is_list else None, type=convert)
-    return vars(parser.parse_args(arguments))
+    given = vars(parser.parse_args(arguments))
+    return given | {name: read_stored(name, kinds[name], given[name]) for name in stored}

@@ -1,18 +1,27 @@
-"""Puts an exported file under `results/`. There is a job for each, so this imports little."""
+"""Puts the files of the extraction jobs under `results/`."""
 
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from roleprobe.activations.formats import join_parts
 from roleprobe.files.atomic import atomic
 
 
-def publish(folders: list[Path], file: Path, out: Path) -> None:
+def publish_answers(parts: list[Path], out: list[Path]) -> None:
+    for path in out:
+        _publish(parts, Path(*path.parts[-2:]), path)
+
+
+def publish_activations(parts: list[Path], readout: str, out: list[Path]) -> None:
+    for path in out:
+        _publish(parts, Path(readout, *path.parts[-2:]), path)
+
+
+def _publish(folders: list[Path], file: Path, out: Path) -> None:
     """One file from those in the extraction jobs' folders. A single one is linked, to save disk."""
     if len(folders) > 1:
-        from roleprobe.activations.formats import join_parts
-
         join_parts(folders, file, out)
         return
     source = folders[0] / file

@@ -1,5 +1,6 @@
 """From a config to its studies: every model on every dataset, in every variant."""
 
+import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -73,6 +74,13 @@ class Plan:
         layers = (None, *study.model.layers)
         return list(dict.fromkeys(path for layer in layers for path in self.exported(study, layer)))
 
+    def by_roles(self) -> dict[str, tuple[tuple[str, ...], list[str]]]:
+        """Each list of roles with the studies that have it, by the suffix of its rules' names."""
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for path, study in self.studies.items():
+            groups.setdefault(tuple(study.role_set.names), []).append(path)
+        return {f"_{n}" * (n > 1): group for n, group in enumerate(groups.items(), 1)}
+
     def on_dataset(self, study: Study, dataset: str) -> Study:
         return self.studies[replace(study, dataset=self.datasets[dataset]).path]
 
@@ -94,7 +102,7 @@ class Plan:
 
     def describe(self, study: Study) -> str:
         """The resolved config of one study alone, as JSON, less what cannot change its results."""
-        return Config(
+        config = Config(
             models=(study.model.settings.model_copy(update={"layers": study.model.layers}),),
             datasets=(PromptedDataset(**dict(study.dataset.settings)),),
             prompts=study.prompts,
@@ -106,9 +114,10 @@ class Plan:
             bootstrap=self.config.bootstrap,
             monitor=self.config.monitor,
             causal=self.config.causal,
-        ).model_dump_json(
-            exclude={"extraction": True, "variants": True, "datasets": {0: {"prompts"}}}
         )
+        inert: Any = {"extraction": True, "variants": True, "datasets": {0: {"prompts"}}}
+        resolved = config.model_dump(mode="json", exclude=inert)
+        return json.dumps({"config": resolved, "variant": study.variant})
 
     def readouts(self, study: Study) -> list[str]:
         """Those of all variants that share the study's forward passes."""

@@ -1,13 +1,14 @@
 """A receipt for each file that a job wrote: its content, and what it was made from.
 
-File times and Snakemake's records can be lost or shuffled, as when a folder is copied. A file is
-current only if its receipt says so.
+Snakemake has no equivalent. It trusts an output that was edited, goes by file times, which a copy
+shuffles, and stops comparing params when its records are lost.
 """
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -15,15 +16,48 @@ from roleprobe.files.atomic import write_text
 from roleprobe.files.hashing import digest
 
 RECEIPTS = Path("work/receipts")
+# Newer than every output. A folder, since Snakemake compares a small file by its content.
+NOW = Path(".snakemake/roleprobe/now")
 # Activations take gigabytes. A Parquet file ends with the sizes and ranges of all its columns, and
 # with the extraction's fingerprint, so its end and its size stand for it.
 PARQUET_TAIL = 256 * 1024
 
 
-def recipe_of(settings: object, inputs: Iterable[str]) -> str:
-    """An input that was deleted to save disk counts as what it was."""
-    contents = {path: _content(path) or _receipt(path).get("content") for path in map(str, inputs)}
-    return digest(repr(settings), contents)
+@dataclass(frozen=True)
+class Job:
+    settings: object
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+
+    @property
+    def recipe(self) -> str:
+        """An input that was deleted to save disk counts as what it was."""
+        contents = {path: _content(path) or _receipt(path).get("content") for path in self.inputs}
+        return digest(repr(self.settings), contents)
+
+    def is_stale(self) -> bool:
+        recipe = self.recipe
+        return any(_is_stale(path, recipe) for path in self.outputs)
+
+
+PLANNED: dict[str, Job] = {}
+"""The jobs that Snakemake has considered, by each of their outputs."""
+
+
+def mark_now() -> None:
+    NOW.mkdir(parents=True, exist_ok=True)
+    NOW.touch()
+
+
+def current_outputs() -> list[str]:
+    """The files that this run was asked for, or needed, and that are now up to date."""
+
+    @cache
+    def is_sound(path: str) -> bool:
+        job = PLANNED.get(path)
+        return not job or (not job.is_stale() and all(map(is_sound, job.inputs)))
+
+    return sorted(path for path in PLANNED if Path(path).exists() and is_sound(path))
 
 
 def write_receipts(recipe: str, outputs: Iterable[str]) -> None:
@@ -31,7 +65,21 @@ def write_receipts(recipe: str, outputs: Iterable[str]) -> None:
         write_text(_receipt_path(path), json.dumps({"recipe": recipe, "content": _content(path)}))
 
 
-def is_stale(path: str, recipe: str) -> bool:
+def claim(path: str) -> None:
+    """An empty receipt: the file is the workflow's, even if its job is killed."""
+    if not is_claimed(path):
+        write_text(_receipt_path(path), "{}")
+
+
+def is_claimed(path: str) -> bool:
+    return _receipt_path(path).exists()
+
+
+def is_as_written(path: str) -> bool:
+    return _content(path) == _receipt(path).get("content", "")
+
+
+def _is_stale(path: str, recipe: str) -> bool:
     """A file that is merely missing is not: Snakemake makes it if it is needed."""
     receipt, content = _receipt(path), _content(path)
     if content:

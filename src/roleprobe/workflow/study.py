@@ -5,6 +5,7 @@ from pathlib import Path
 
 from roleprobe.models.describe import Shape
 from roleprobe.models.settings import Checkpoint, Model
+from roleprobe.probes.pairs import ladder_roles
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.workflow.as_read import PlannedDataset
@@ -68,6 +69,14 @@ class Study:
     def exports(self) -> Path:
         names = (self.dataset.settings.name, self.model.settings.name, self.prompting)
         return Path("work/extracted", *names)
+
+    @property
+    def kept_prefills(self) -> Path:
+        return Path("work/prefills", self.dataset.settings.name, self.model.settings.name)
+
+    @property
+    def ladder(self) -> list[str]:
+        return ladder_roles(self.role_set.names, dict(self.role_set.left_out))
 
     @property
     def needs(self) -> Needs:

@@ -20,6 +20,8 @@ def run(arguments: list[str], cores: int) -> NoReturn:
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     # The default scheduler starts a solver for every job, which takes longer than many jobs do.
     ours = ["--keep-going", "--scheduler=greedy", f"--snakefile={workflow_root() / 'Snakefile'}"]
+    # As in profiles/default, which an installed package lacks.
+    ours += ["--rerun-incomplete", "--nolock"]
     succeeded = False
     with Display() as display:
         try:

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from roleprobe.cli.run.job_states import Jobs
 from roleprobe.cli.run.outcome import outcome
-from roleprobe.workflow.reruns import current_outputs
+from roleprobe.workflow.receipts import current_outputs
 
 MOST_LINES = 60
 LINES_WHILE_RUNNING = 30

@@ -32,7 +32,7 @@ def outcome(
 
 
 def _study(folder: Path, current: Sequence[str]) -> list[str]:
-    lines = ["", f"{folder.relative_to('results')}: {_verdict(folder)}"]
+    lines = ["", str(folder.relative_to("results")), *(f"  {text}" for text in answers_in(folder))]
     lines += [f"  Warning: {text}" for text in _warnings(folder)]
     if str(report := folder / "report.html") in current:
         lines.append(f"The report is {report.absolute()}")
@@ -40,11 +40,15 @@ def _study(folder: Path, current: Sequence[str]) -> list[str]:
 
 
 def _in_brief(folder: Path) -> str:
-    return f"{folder}: {_verdict(folder)} Warnings: {len(_warnings(folder))}, in its summary.md."
+    return (
+        f"{folder}: {answers_in(folder)[0]} Warnings: {len(_warnings(folder))}, in its summary.md."
+    )
 
 
-def _verdict(folder: Path) -> str:
-    return (folder / "summary.md").read_text(encoding="utf-8").split("\n")[0].replace("**", "")
+def answers_in(folder: Path) -> list[str]:
+    """The summary's questions with their answers, and its advice."""
+    lines = (folder / "summary.md").read_text(encoding="utf-8").splitlines()
+    return [line.replace("**", "") for line in lines if line.startswith("**")]
 
 
 def _warnings(folder: Path) -> list[str]:

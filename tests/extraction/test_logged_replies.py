@@ -119,5 +119,4 @@ def test_grading_later_gives_the_same_rows(questions):
     names = ["question_id", "candidate", "label", "status"]
     for role in role_set.roles:
         rows = later[role.name].select(names).to_pylist()
-        kept = [row for row in rows if not role.judges or row["label"] is not None]
-        assert kept == direct.answers(role.name).select(names).to_pylist()
+        assert rows == direct.answers(role.name).select(names).to_pylist()

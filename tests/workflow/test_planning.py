@@ -122,9 +122,12 @@ def test_a_graders_file_is_found_beside_the_config_and_watched(plan, tmp_path):
     write_text(file := tmp_path / "configs/mine.py", "def grade(reply, accepted): return True")
     keys = {"datasets": [{"name": "d", "source": "facts", "grader": "mine.py:grade"}]}
     finish(first := plan(search=[file.parent], **keys))
-    assert first.studies["d/m"].setup.grader == f"{file}:grade"
+    dataset = first.datasets["d"]
+    assert dataset.settings.grader == f"{file}:grade"
     file.write_text("def grade(reply, accepted): return False")
-    assert plan(search=[file.parent], **keys).passes.keys().isdisjoint(first.passes)
+    edited = plan(search=[file.parent], **keys)
+    assert edited.datasets["d"].grader_code != dataset.grader_code
+    assert edited.passes.keys() == first.passes.keys()
 
 
 def test_the_extractions_code_holds_no_reader_and_no_analysis():

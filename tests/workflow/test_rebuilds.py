@@ -179,13 +179,21 @@ def test_a_changed_model_reruns_everything_of_it(project, model, tmp_path):
     project.assert_equals_a_clean_run()
 
 
-def test_an_edited_grader_regrades_from_the_cache(fresh):
+def test_an_edited_grader_regrades_without_the_model(fresh):
     records = [{"question": f"Word {n}?", "answer": f"w{n}", "said": "w0"} for n in range(6)]
     tiny.write_questions(fresh.folder / "sums.jsonl", records)
     fresh.amend("datasets", questions="all", grader="mine.py:grade", columns={"response": "said"})
     answers = f"{STUDY}/answers/generator.parquet"
+    states = f"{STUDY}/activations/self_verifier/layer2.parquet"
     for verdict, label in ((True, 0), (False, 1)):
         (fresh.folder / "mine.py").write_text(f"def grade(reply, accepted): return {verdict}\n")
-        run = fresh.run(answers)
-        assert set(pd.read_parquet(fresh.folder / answers)["label"]) == {label}
-        assert run.rules["extract"] == 1 and bool(run.prompts) == verdict
+        run = fresh.run(answers, states)
+        for path in (answers, states):
+            assert list(pd.read_parquet(fresh.folder / path)["label"]) == [label] * 6
+        assert run.rules["extract"] == verdict
+    (fresh.folder / "mine.py").write_text("def grade(r, a): return a[0] == 'w0' or None\n")
+    assert "extract" not in fresh.run(answers, states).rules
+    assert list(pd.read_parquet(fresh.folder / states)["label"]) == [0]
+    fresh.add_code("grading/matching/numbers.py")
+    planned = fresh.planned(answers)
+    assert "answers" in planned and "extract" not in planned

@@ -49,9 +49,10 @@ rule extract:
         **job("extract", "workflow.pass_jobs:extract_part", code=extraction_code_hash()),
         **model_params(exporter),
         setup=lambda wildcards: exporter(wildcards).setup.hash,
+        prefills=lambda wildcards: str(exporter(wildcards).kept_prefills),
     shell:
         "{params.run} --log {log:q} {params.cards} --setup {params.setup} --part {wildcards.part}"
-        " --settings {params.extraction:q} --out {output:q}"
+        " --settings {params.extraction:q} --prefills {params.prefills:q} --out {output:q}"
 
 
 # A rule's outputs are fixed, so studies with other roles than the first get `answers_2` and so on.
@@ -73,9 +74,12 @@ for suffix, (roles, studies) in PLAN.by_roles().items():
         conda:
             ENVIRONMENT
         params:
-            **job(f"answers{suffix}", "workflow.links:publish_answers"),
+            **job(f"answers{suffix}", "workflow.publishing:publish_answers"),
+            grader=of_study(lambda study: study.dataset.settings.grader or ""),
+            grader_code=of_study(lambda study: study.dataset.grader_code),
         shell:
-            "{params.run} --log {log:q} --parts {input.parts:q} --out {output:q}"
+            "{params.run} --log {log:q} --parts {input.parts:q} --grader={params.grader:q}"
+            " --out {output:q}"
 
     rule:
         name:
@@ -96,11 +100,11 @@ for suffix, (roles, studies) in PLAN.by_roles().items():
         conda:
             ENVIRONMENT
         params:
-            **job(f"activations{suffix}", "workflow.links:publish_activations"),
+            **job(f"activations{suffix}", "workflow.publishing:publish_activations"),
             readout=of_study(lambda study: study.readout),
         shell:
-            "{params.run} --log {log:q} --parts {input.parts:q} --readout {params.readout}"
-            " --out {output:q}"
+            "{params.run} --log {log:q} --parts {input.parts:q} --answers {input.answers:q}"
+            " --readout {params.readout} --out {output:q}"
 
 
 rule study_record:

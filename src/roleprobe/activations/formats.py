@@ -1,6 +1,6 @@
 """`answers/<role>.parquet` and `activations/<role>/layer<k>.parquet`: their columns and writers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -117,8 +117,10 @@ def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:
         writer.write_table(table, ROWS_PER_GROUP)
 
 
-def join_parts(folders: list[Path], file: Path, out: Path) -> None:
-    """One file from those in the extraction jobs' folders."""
+def join_parts(
+    folders: list[Path], file: Path, out: Path, change: Callable[[pa.Table], pa.Table] | None = None
+) -> None:
+    """One file from those in the extraction jobs' folders, with a `change` to each row group."""
     parts = [folder / file for folder in folders]
     schemas = [open_parquet(part).schema_arrow for part in parts]
     if len({str(notes_of(schema)) for schema in schemas}) > 1:
@@ -129,7 +131,7 @@ def join_parts(folders: list[Path], file: Path, out: Path) -> None:
     with atomic(out) as partial, _writer(partial, schemas[0]) as writer:
         for part in parts:
             for group in _row_groups(part):
-                writer.write_table(group)
+                writer.write_table(change(group) if change else group)
 
 
 def _row_groups(path: Path) -> Iterator[pa.Table]:

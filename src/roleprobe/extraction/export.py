@@ -8,10 +8,10 @@ from pathlib import Path
 
 from roleprobe.activations.formats import RoleWriter
 from roleprobe.engine.settings import Extraction
+from roleprobe.extraction.labels import provisional
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.study_rows import study_rows
 from roleprobe.files.atomic import PARTIAL_SUFFIX, atomic
-from roleprobe.grading.graders import Grader, named_grader
 from roleprobe.models.files import read_model_files
 from roleprobe.models.loading import Loader
 from roleprobe.models.shape import state_width
@@ -33,21 +33,20 @@ def extract(
     settings: Extraction,
     out: Path,
     final_norm: int = 0,
-    grader: str | Grader | None = None,
     kept_prefills: Path | None = None,
 ) -> None:
     """Write the answers and activations of one slice of the questions to the folder `out`.
 
+    Open answers are graded later, so that another grader needs no GPU.
     The folder `kept_prefills` holds the study's choice of prefills for all of its jobs.
     """
     for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
         shutil.rmtree(abandoned, ignore_errors=True)
     study = read_items(questions)
     items = study[len(study) * (part - 1) // parts : len(study) * part // parts]
-    grade = named_grader(grader)
     loader = Loader.on_gpus(read_model_files(model, settings.cache), settings.gpus)
     runner = QuestionRunner(
-        loader, role_set, items, layers, readouts, settings, bool(final_norm), grade
+        loader, role_set, items, layers, readouts, settings, bool(final_norm), provisional
     )
     config = loader.config.get_text_config()
     notes = {"fingerprint": fingerprint, "dtype": loader.dtype}

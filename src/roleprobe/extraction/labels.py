@@ -78,4 +78,7 @@ def relabelled(
             field, values = table.field(name), [row[name] for row in rows[role]]
             place = table.column_names.index(name)
             tables[role] = tables[role].set_column(place, field, pa.array(values, field.type))
+    # An answer without a label is shown to no judge.
+    for role in (role.name for role in role_set.roles if role.judges):
+        tables[role] = tables[role].filter(tables[role]["label"].is_valid())
     return tables

@@ -11,18 +11,13 @@ PACKAGE = Path(__file__).parents[1]
 LAUNCHER = ("-P", str(PACKAGE / "workflow/launch.py"))
 # Reached at run time rather than by an import statement.
 PLUG_INS = {"probes.kinds": "*.py", "report.pages": "templates/*"}
-# Extraction imports these, but they change no activation and no label. What the readers and the
-# download give is in its fingerprint by content.
+# Extraction imports these, but they change no activation and no answer. What the readers and the
+# download give is in its fingerprint by content. Open answers are graded by a later job, but the
+# reader of replies stays in: later roles are shown the answer that it finds.
 INERT_IN_EXTRACTION = (
-    *(
-        "files.atomic",
-        "errors",
-        "logs",
-        "models.describe",
-        "models.files",
-        "models.hub",
-        "models.shape",
-    ),
+    *("files.atomic", "errors", "logs"),
+    *("models.describe", "models.files", "models.hub", "models.shape"),
+    *("grading.grade", "grading.graders", "grading.matching.rough"),
     *("extraction.progress", "engine.settings", "engine.inventory"),
     *("questions.selection", "questions.limits", "questions.settings", "questions.sources"),
     *("activations.dataset", "activations.reading", "activations.record"),

@@ -7,9 +7,7 @@ from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.files.atomic import write_text
 from roleprobe.files.parquet import notes_of, open_parquet
-from roleprobe.workflow.passes import MANIFEST, ExtractionPass, read_pass
-
-QUESTIONS, MODEL = "questions.parquet", "model.json"
+from roleprobe.workflow.passes import MANIFEST, MODEL, QUESTIONS, ExtractionPass, read_pass
 
 
 def open_pass(questions: Path, model: Path, planned: ExtractionPass, out: Path) -> None:
@@ -21,7 +19,7 @@ def open_pass(questions: Path, model: Path, planned: ExtractionPass, out: Path) 
     write_text(out / MANIFEST, opened.model_dump_json(indent=2))
 
 
-def extract_part(setup: str, part: int, settings: Extraction, out: Path) -> None:
+def extract_part(setup: str, part: int, settings: Extraction, prefills: Path, out: Path) -> None:
     """`setup` is the hash of the setup as it is now, which a job in a queue may have outlived."""
     from roleprobe.extraction.export import extract
 
@@ -41,7 +39,7 @@ def extract_part(setup: str, part: int, settings: Extraction, out: Path) -> None
         settings=settings,
         out=out,
         final_norm=opened.setup.final_norm,
-        grader=opened.setup.grader,
+        kept_prefills=prefills,
     )
     # Passes for earlier settings only take up disk: the cache keeps their values.
     for other in folder.parent.iterdir():

@@ -14,20 +14,18 @@ from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
 from roleprobe.workflow.as_read import PlannedDataset
 
-MANIFEST = "pass.json"
+MANIFEST, QUESTIONS, MODEL = "pass.json", "questions.parquet", "model.json"
 Site = tuple[int, str]
 """A layer and a readout."""
 
 
 class Setup(Settings):
-    """Everything but the questions that can change an activation or a label."""
+    """Everything but the questions that can change an activation or an answer."""
 
     checkpoint: Checkpoint
     model_files: str
     role_set: RoleSet
     final_norm: bool
-    grader: str | None
-    grader_code: str
     code: str
 
     @property

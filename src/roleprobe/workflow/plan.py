@@ -159,8 +159,6 @@ class Plan:
                     model_files=model.stamp,
                     role_set=most_roles,
                     final_norm=config.final_norm,
-                    grader=dataset.settings.grader,
-                    grader_code=dataset.grader_code,
                     code=extraction_code_hash(),
                 )
                 choices = (prompts[name], role_sets[name], readouts[name], probe)

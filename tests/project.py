@@ -50,6 +50,7 @@ class Run:
 class Project:
     config_file = "study.yaml"
     package = None
+    untrained = True
 
     def __init__(self, folder, model=None, root=ROOT, **sections):
         self.folder, self.root = folder, root
@@ -71,7 +72,10 @@ class Project:
         return yaml.safe_load(path.read_text()) if path.exists() else {}
 
     def configure(self, **sections):
-        (self.folder / "study.yaml").write_text(yaml.safe_dump(self.config | sections))
+        config = self.config | sections
+        if self.untrained:
+            config["prompts"] = tiny.untrained(config.get("prompts"))
+        (self.folder / "study.yaml").write_text(yaml.safe_dump(config))
 
     def amend(self, section, **keys):
         """Change keys of a section, or of the first entry in a list."""

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from roleprobe.findings.cells import auc_cells, prefixed
+from roleprobe.findings.evidence import Evidence
+from roleprobe.findings.shortcuts import strata_of
 from roleprobe.probes.controls import PERCENTAGES
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
-from roleprobe.probes.rows import Roles, fold_count
+from roleprobe.probes.rows import fold_count
 from roleprobe.prompts.ladder_names import QUESTION_ONLY
-from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.statistics.resampling import interval
 
 
@@ -86,43 +87,14 @@ CONTROLS: dict[str, dict[str, Control]] = {
             "Verifier's candidate alone",
             "the column candidate",
         ),
-        "transfer_within_confidence": Control(
-            _of(TRANSFER, "within_confidence"),
-            T,
-            "Transfer within top-probability quartiles",
-            CONFIDENCE,
-        ),
-        "transfer_within_subject": Control(
-            _of(TRANSFER, "within_subject"), T, "Transfer within subjects", SUBJECTS
-        ),
-        "transfer_without_confidence": Control(
-            _of(TRANSFER, "without_confidence"),
-            T,
-            "Transfer, output confidence regressed out",
-            CONFIDENCE,
-        ),
         "ceiling_within_confidence": Control(
             _of(CEILING, "within_confidence"),
             G,
-            "Ceiling within top-probability quartiles",
+            "Ceiling within top-probability tenths",
             CONFIDENCE,
         ),
         "ceiling_within_subject": Control(
             _of(CEILING, "within_subject"), G, "Ceiling within subjects", SUBJECTS
-        ),
-        "ceiling_without_confidence": Control(
-            _of(CEILING, "without_confidence"),
-            G,
-            "Ceiling, output confidence regressed out",
-            CONFIDENCE,
-        ),
-    },
-    "Is the gap an accident of data size?": {
-        "ceiling_equal_rows": Control(
-            _of(CEILING, "equal_rows"), G, "Ceiling, equally many training rows"
-        ),
-        "transfer_equal_rows": Control(
-            _of(TRANSFER, "equal_rows"), T, "Transfer, equally many training rows"
         ),
     },
     "Did both probes miss a shared axis?": {
@@ -142,35 +114,44 @@ CONTROLS: dict[str, dict[str, Control]] = {
 }
 
 
-def controls(aucs: ResampledAucs) -> pd.DataFrame:
+def controls(evidence: Evidence) -> pd.DataFrame:
     records = []
     for question, members in CONTROLS.items():
         for name, (key, reference, meaning, needs) in members.items():
-            draws = difference = np.full(2, np.nan)
-            layer = None
-            if aucs.has(key):
-                # The joint probe was trained on no single role: it takes the test role's layers.
-                pair = Key(key.test, key.test) if key.train in ("", "both") else key
-                choice = aucs.choice(pair)
-                draws = aucs.at(key, choice)
-                difference = draws - aucs.nested(REFERENCES[reference])
-                layer = None if key in aucs.baselines.tallies else choice.layer
+            found = _measured(evidence, key)
+            layer, draws = found or (None, np.full(2, np.nan))
+            against = _measured(evidence, REFERENCES[reference]) if found else None
             records.append(
                 {"control": name, **auc_cells(key, layer, draws), "reference": reference}
-                | prefixed("difference", interval(difference))
+                | prefixed("difference", interval(draws - against[1] if against else draws))
                 | {"question": question, "meaning": meaning}
-                | {"left_out": "" if aucs.has(key) else f"needs {needs}"}
+                | {"left_out": "" if found else f"needs {needs}"}
             )
     return pd.DataFrame(records)
 
 
-def learning_curve(aucs: ResampledAucs, roles: Roles) -> pd.DataFrame:
+def learning_curve(evidence: Evidence) -> pd.DataFrame:
     records = []
-    training_share = 1 - 1 / fold_count(roles)
+    training_share = 1 - 1 / fold_count(evidence.roles)
     for key in (CEILING, TRANSFER):
-        choice, questions = aucs.choice(key), len(set(roles[key.train].units))
+        layer, questions = evidence.choice(key).layer, len(set(evidence.roles[key.train].units))
         for share in (*PERCENTAGES, 100):
-            draws = aucs.at(_of(key, f"percent_{share}" if share < 100 else ""), choice)
+            draws = evidence.nested(_of(key, f"percent_{share}" if share < 100 else ""))
             size = round(questions * training_share * share / 100)
-            records.append({"training_questions": size, **auc_cells(key, choice.layer, draws)})
+            records.append({"training_questions": size, **auc_cells(key, layer, draws)})
     return pd.DataFrame(records)
+
+
+def _measured(evidence: Evidence, key: Key) -> tuple[int | None, np.ndarray] | None:
+    """The layer, if it has one, and the draws. None where the study does not allow it."""
+    if key.control.startswith("within_"):
+        pair, feature = _of(key, ""), key.control.removeprefix("within_")
+        if (strata := strata_of(evidence.roles[key.test]).get(feature)) is None:
+            return None
+        choice = evidence.choice(pair)
+        return choice.layer, evidence.within(pair, strata, choice) + evidence.luck_of_choice(pair)
+    if not evidence.has(key):
+        return None
+    if key.control and key not in evidence.control_fits[0].layers:
+        return None, evidence.of_control(key)
+    return evidence.choice(key).layer, evidence.nested(key)

@@ -1,7 +1,18 @@
-"""The tables that `merge` gives. The workflow needs their names without pandas."""
+"""A study's tables. The workflow needs their names without pandas."""
 
-MERGED_TABLES = (
-    *("headline", "layer_sweep", "transfer_matrix", "cosine", "subjects", "diagnostics"),
-    *("verdict", "controls", "learning_curve", "chosen_layers", "warnings"),
-    *("ladder", "shortcuts", "paper"),
-)
+# Each is given by the function of its name in that module, from the `Evidence`.
+FROM_SCORES = {
+    "verdict": "verdict",
+    "sides": "sides",
+    "ladder": "ladder",
+    "shortcuts": "shortcuts",
+    "controls": "controls",
+    "learning_curve": "controls",
+    "headline": "headline",
+    "layer_sweep": "headline",
+    "transfer_matrix": "headline",
+    "paper": "paper",
+    "subjects": "subjects",
+    "chosen_layers": "strengths",
+}
+MERGED_TABLES = (*FROM_SCORES, "cosine", "diagnostics", "warnings")

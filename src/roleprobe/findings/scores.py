@@ -1,58 +1,73 @@
-"""`scores.parquet`: every out-of-fold score, of the study's probes or of the controls."""
+"""A study's stored scores: of its own probes, of the controls, and the rows that they score."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from roleprobe.files.parquet import read_parquet, write_parquet
-from roleprobe.probes.fits import FoldFits
-from roleprobe.probes.rows import Splits, by_split
+from roleprobe.files.parquet import notes_of, read_parquet, write_parquet
+from roleprobe.probes.fits import FoldFits, LayerFits
+from roleprobe.probes.rows import Splits, by_split, read_splits, write_splits
 from roleprobe.statistics.series import out_of_fold
+
+NO_LAYER = -1
 
 
 class Scores(NamedTuple):
     own: pa.Table
-    controls: pa.Table
+    controls: pa.Table | None
+    splits: Splits | None
+    """Releases up to 0.2 stored neither these nor `notes`."""
+    notes: dict[str, Any]
+    """Each fit's `FoldFits.notes`: under `layers` by layer and fold, under `controls` by fold."""
 
 
-def gather_scores(
-    splits: Splits, fits: Mapping[int, Sequence[FoldFits]], baseline_fits: Sequence[FoldFits]
-) -> Scores:
-    own, others = [], []
-    for layer, folds in [*fits.items(), (None, baseline_fits)]:
-        for control, table in _series(splits, folds, layer):
-            if control:
-                others.append(table.append_column("control", pa.repeat(control, len(table))))
-            else:
-                own.append(table)
-    return Scores(pa.concat_tables(own), pa.concat_tables(others))
+def gather_scores(splits: Splits, fits: LayerFits, control_fits: Sequence[FoldFits]) -> Scores:
+    own = [table for layer, folds in fits.items() for table in _series(splits, folds, layer)]
+    controls = _series(splits, control_fits, NO_LAYER)
+    notes = {
+        "layers": {str(layer): [fit.notes() for fit in folds] for layer, folds in fits.items()},
+        "controls": [fit.notes() for fit in control_fits],
+    }
+    plain = pa.concat_tables(own).drop_columns("control")
+    return Scores(plain, pa.concat_tables(controls), splits, notes)
 
 
-def write_scores(scores: Scores, *paths: Path) -> None:
-    for table, path in zip(scores, paths, strict=True):
-        write_parquet(table, path)
+def write_scores(scores: Scores, own: Path, controls: Path, rows: Path) -> None:
+    write_parquet(scores.own, own, {"fits": scores.notes})
+    if scores.controls is not None:
+        write_parquet(scores.controls, controls)
+    if scores.splits:
+        write_splits(scores.splits, rows)
 
 
-def read_scores(*paths: Path) -> Scores:
-    return Scores(*map(read_parquet, paths))
+def read_scores(own: Path, controls: Path | None = None, rows: Path | None = None) -> Scores:
+    table = read_parquet(own)
+    return Scores(
+        table,
+        read_parquet(controls) if controls else None,
+        read_splits(rows) if rows else None,
+        notes_of(table.schema).get("fits", {}),
+    )
 
 
-def _series(
-    splits: Splits, all_fits: Sequence[FoldFits], layer: int | None
-) -> Iterator[tuple[str, pa.Table]]:
+def _series(splits: Splits, all_fits: Sequence[FoldFits], layer: int) -> Iterator[pa.Table]:
     for draw, (roles, fits) in enumerate(by_split(splits, all_fits)):
         for key in fits[0].scores:
             rows = roles[key.test]
-            columns = {
-                "question_id": rows.table["question_id"],
-                "candidate": rows.table["candidate"],
-                "train_role": pa.repeat(key.train, len(rows)),
-                "test_role": pa.repeat(key.test, len(rows)),
-                "layer": pa.repeat(pa.scalar(layer, pa.int32()), len(rows)),
-                "fold": rows.folds + draw * len(fits),
-                "label": rows.table["label"],
-                "score": out_of_fold(roles, fits, key),
-            }
-            yield key.control, pa.table(columns)
+            layers = np.array([fit.layers.get(key, layer) for fit in fits], np.int32)[rows.folds]
+            yield pa.table(
+                {
+                    "question_id": rows.table["question_id"],
+                    "candidate": rows.table["candidate"],
+                    "train_role": pa.repeat(key.train, len(rows)),
+                    "test_role": pa.repeat(key.test, len(rows)),
+                    "layer": pa.array(layers, mask=layers == NO_LAYER),
+                    "fold": rows.folds + draw * len(fits),
+                    "label": rows.table["label"],
+                    "score": out_of_fold(roles, fits, key),
+                    "control": pa.repeat(key.control, len(rows)),
+                }
+            )

@@ -1,22 +1,19 @@
 """`chosen_layers.csv`: each fold's layer and C, and a warning where C wanted more room."""
 
-from collections.abc import Mapping, Sequence
-
 import pandas as pd
 
 from roleprobe.activations.reading import REQUIRED_ROLES
-from roleprobe.probes.fits import FoldFits
+from roleprobe.findings.evidence import Evidence
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.tuning import Learner
-from roleprobe.statistics.resampled_aucs import ResampledAucs
 
 
-def chosen_layers(aucs: ResampledAucs, fits: Mapping[int, Sequence[FoldFits]]) -> pd.DataFrame:
+def chosen_layers(evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(
         {"train_role": key.train, "test_role": key.test, "fold": fold, "layer": layer}
-        | {"C": fits[layer][fold].strengths[key.train]}
-        for key in next(iter(fits.values()))[0].inner
-        for fold, layer in enumerate(aucs.choice(key).by_fold)
+        | {"C": evidence.fits[layer][fold].strengths[key.train]}
+        for key in next(iter(evidence.fits.values()))[0].merit
+        for fold, layer in enumerate(evidence.choice(key).by_fold)
     )
 
 

@@ -1,31 +1,26 @@
 """Transfer by subject."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
 from roleprobe.findings.cells import estimate
+from roleprobe.findings.evidence import Evidence
 from roleprobe.probes.auc import count_pairs, ratio
-from roleprobe.probes.fits import TRANSFER, FoldFits
-from roleprobe.probes.rows import Roles, fold_count
+from roleprobe.probes.fits import TRANSFER
+from roleprobe.probes.rows import fold_count
 from roleprobe.statistics.permutation import null_margins, p_value, permuted_labels
-from roleprobe.statistics.resampled_aucs import Choice
-from roleprobe.statistics.resampling import interval, reading, resample_counts
+from roleprobe.statistics.resampling import interval, reading
 from roleprobe.statistics.series import out_of_fold
-from roleprobe.statistics.settings import Bootstrap
 
 # With fewer of either class, most resamples give 0 or 1 and an interval is no guide.
 LEAST_FOR_INTERVAL = 5
 
 
-def subjects(
-    roles: Roles, fits: Mapping[int, Sequence[FoldFits]], choice: Choice, settings: Bootstrap
-) -> pd.DataFrame:
-    rows = roles["generator"]
-    chosen = [fits[layer][fold] for fold, layer in enumerate(choice.by_fold[: fold_count(roles)])]
-    scores, counts = out_of_fold(roles, chosen, TRANSFER), resample_counts(roles, settings)
+def subjects(evidence: Evidence) -> pd.DataFrame:
+    roles, counts, settings = evidence.roles, evidence.counts, evidence.resampling
+    rows, choice = roles["generator"], evidence.choice(TRANSFER)
+    scores = out_of_fold(roles, evidence.fits_at(choice)[: fold_count(roles)], TRANSFER)
     names = np.array([name or "(none)" for name in rows.column("subject")])
     records = []
     for name in np.unique(names):

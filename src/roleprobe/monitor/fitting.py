@@ -13,6 +13,7 @@ from roleprobe.monitor.format import Calibration
 from roleprobe.monitor.recipe import calibrate, logistic, train
 from roleprobe.monitor.reference import Reference, marks_of
 from roleprobe.monitor.threshold import one_a_question
+from roleprobe.probes.choice import layers_for
 from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.probe import Probe
@@ -20,8 +21,6 @@ from roleprobe.probes.rows import Roles, Rows, Splits
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
 from roleprobe.prompts.ladder_names import FORCED_ANSWER, OWN_ANSWER
-from roleprobe.statistics.resampled_aucs import choose_layers
-from roleprobe.statistics.series import inner_aucs
 
 # Its questions fit and choose nothing in the monitor that is saved, and so can set its threshold.
 THRESHOLD_FOLD = 0
@@ -74,8 +73,7 @@ def fit_monitor(
     role, rows = names[0], roles[names[0]]
     labels, folds, key = rows.labels, rows.folds, Key(role, role)
     confidence = confidence_features(*map(rows.column, CONFIDENCE_COLUMNS))
-    merits = {layer: inner_aucs(rows, found, key) for layer, found in fits.items()}
-    layers = choose_layers(list(fits), np.array(list(merits.values()))).by_fold
+    layers = layers_for(key, fits).by_fold
     vectors = lru_cache(1)(lambda layer: states.at(layer, roles))
 
     held_out, confidence_alone, noises, wider = np.empty(len(rows)), np.empty(len(rows)), [], {}
@@ -85,7 +83,7 @@ def fit_monitor(
         inner, scores, noise = fit.inner[key], fit.scores[key], fit.noise[key]
         if len(names) > 1:
             both = train(roles, vectors(layer), names, fold, probing)
-            if both.inner_auc > np.nan_to_num(merits[layer][fold]):
+            if both.inner_auc > fit.merit[key]:
                 wider[fold], inner, noise = both, both.inner, both.noise
                 scores = both.probe.score(vectors(layer)[role][~training])
         known = (confidence[training], labels[training], folds[training])

@@ -61,5 +61,5 @@ def _best_probe(
         features = basis.features(vectors)
         tuned = Learner.of(settings).tune(features, labels, folds)
         merit = tuned.inner_auc(features, labels, folds)
-        found.append((merit, layer, tuned.probe.after(basis.mean, basis.projection)))
+        found.append((merit, layer, tuned.after(basis).probe))
     return max(found, key=lambda entry: entry[0])[1:]

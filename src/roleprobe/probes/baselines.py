@@ -6,16 +6,12 @@ from sklearn.preprocessing import OneHotEncoder
 
 from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
-from roleprobe.probes.rows import Roles, Splits, fold_count
+from roleprobe.probes.rows import Roles, fold_count
 
 MOST_CATEGORIES = 200
 
 
-def fit_baselines(splits: Splits) -> list[FoldFits]:
-    return [fit for roles in splits for fit in baseline_fits(roles)]
-
-
-def baseline_fits(roles: Roles) -> list[FoldFits]:
+def fit_baselines(roles: Roles) -> list[FoldFits]:
     fits = [FoldFits(fold) for fold in range(fold_count(roles))]
     for name, scores in detectors(roles).items():
         for fit in fits:

@@ -1,151 +1,167 @@
-"""The control probes of one layer and fold. They reuse its scalers and PCAs."""
+"""The control probes. Each fold fits one only at the layer where it is reported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
 
 import numpy as np
 
 from roleprobe.activations.reading import REQUIRED_ROLES
-from roleprobe.probes.auc import pairs_by_block
-from roleprobe.probes.basis import fit_basis
-from roleprobe.probes.fits import CEILING, TRANSFER, Key
-from roleprobe.probes.fold_probes import FoldProbes
-from roleprobe.probes.kinds import with_a_direction
+from roleprobe.probes.baselines import fit_baselines
+from roleprobe.probes.basis import Bases, Reduced
+from roleprobe.probes.choice import chooser, layers_for
+from roleprobe.probes.fits import CEILING, TRANSFER, FoldFits, Key, LayerFits
 from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
-from roleprobe.probes.permuting import permute_labels
+from roleprobe.probes.rows import Roles, Splits
+from roleprobe.probes.settings import Probing
+from roleprobe.probes.states import States
+from roleprobe.probes.tuning import Learner, Tuned
 
 SHUFFLES = 10
-PERMUTED_PROBES = 200
 PERCENTAGES = (12, 25, 50)
 OTHER_ROLE = dict(zip(REQUIRED_ROLES, reversed(REQUIRED_ROLES), strict=True))
 
-ControlFit = Callable[[FoldProbes], None]
-CONTROL_FITS: list[ControlFit] = []
+
+class Layer:
+    """The generator's and the verifier's states at one layer, for all folds."""
+
+    def __init__(self, vectors: Mapping[str, np.ndarray], bases: Bases, probing: Probing) -> None:
+        self.vectors, self.bases, self.probing = vectors, bases, probing
+        self.features = cache(self._features)
+
+    def _features(self, train: str, test: str) -> np.ndarray:
+        """All of one role's rows, in another's basis."""
+        basis, own = self.bases[train]
+        return own.astype(float) if train == test else basis.features(self.vectors[test])
+
+    @cached_property
+    def joint(self) -> np.ndarray:
+        """Both roles' rows, each centred on its own mean, in one basis."""
+        centred = [self.vectors[role] - self.bases[role].basis.mean for role in REQUIRED_ROLES]
+        return Reduced.of(np.concatenate(centred), self.probing.pca).features.astype(float)
 
 
-def control(fit: ControlFit) -> ControlFit:
-    """Marks a function that records further scores. Every caller of the analysis then runs it."""
-    CONTROL_FITS.append(fit)
-    return fit
+class ControlFold:
+    def __init__(self, roles: Roles, layer: Layer, study: FoldFits, results: FoldFits) -> None:
+        """`study` holds the study's own probes of this layer and fold."""
+        self.roles, self.layer, self.study, self.results = roles, layer, study, results
+        self.features, self.learner = layer.features, Learner.of(layer.probing)
+        self.training = {role: rows.folds != study.fold for role, rows in roles.items()}
+
+    def tune(self, role: str, features: np.ndarray) -> Tuned:
+        """Fit on the training part of `features`, which has one row for each of the role's."""
+        rows, training = self.roles[role], self.training[role]
+        return self.learner.tune(features[training], rows.labels[training], rows.folds[training])
+
+    def record(self, key: Key, tuned: Tuned, features: np.ndarray) -> None:
+        """Score the held-out part of `features`, by a probe that the test role's labels fitted."""
+        held_out = features[~self.training[key.test]]
+        self.results.scores[key] = tuned.probe.score(held_out)
+        self.results.noise[key] = tuned.noise_share(held_out)
 
 
-def add_controls(fold: FoldProbes) -> None:
-    for fit in CONTROL_FITS:
-        fit(fold)
+ControlFit = Callable[[ControlFold, Key], None]
+CONTROL_FITS: list[tuple[Key, ControlFit]] = []
 
 
-@control
-def _on_each_role(fold: FoldProbes) -> None:
-    for role in REQUIRED_ROLES:
-        _shuffled_labels(fold, role)
-        _fewer_rows(fold, role)
-        _erased(fold, role)
+def control(*keys: Key) -> Callable[[ControlFit], ControlFit]:
+    """Marks a function that records further scores. It runs for each key, in every fold."""
+
+    def marked(fit: ControlFit) -> ControlFit:
+        CONTROL_FITS.extend((key, fit) for key in keys)
+        return fit
+
+    return marked
 
 
-@control
-def _joint(fold: FoldProbes) -> None:
-    """One probe for both roles, each centred on its own training mean."""
-    centred = {role: fold.vectors[role] - fold.fitted[role].basis.mean for role in REQUIRED_ROLES}
-
-    def training_rows(values: Callable[[str], np.ndarray]) -> np.ndarray:
-        return np.concatenate([values(role)[fold.training[role]] for role in REQUIRED_ROLES])
-
-    basis = fit_basis(training_rows(centred.__getitem__), fold.settings.pca)
-    features = {role: basis.features(vectors) for role, vectors in centred.items()}
-    tuned = fold.learner.tune(
-        training_rows(features.__getitem__),
-        training_rows(lambda role: fold.roles[role].labels),
-        training_rows(lambda role: fold.roles[role].folds),
-    )
-    for role in REQUIRED_ROLES:
-        fold.record(Key("both", role, "joint"), tuned, features[role])
-
-
-@control
-def _with_outputs(fold: FoldProbes) -> None:
-    """The output detectors and a probe's score, combined on the inner out-of-fold scores."""
-    outputs = list(detectors(fold.roles).values())
-    rows, training, results = fold.roles["generator"], fold.training["generator"], fold.results
-    for key in (CEILING, TRANSFER) if outputs else ():
-        score = np.empty(len(rows))
-        score[training], score[~training] = results.inner[key], results.scores[key]
-        # Each fold's probe adds its own offset to another role's scores.
-        for inner in np.unique(rows.folds[training]):
-            score[rows.folds == inner] -= score[rows.folds == inner].mean()
-        features = scaled_on(np.column_stack([*outputs, score]), training)
-        tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
-        combined = key._replace(control="with_outputs")
-        fold.record(combined, tuned, features)
-        variance = tuned.probe.score(features[training]).var()
-        probe_part = tuned.probe.direction[-1] ** 2 / (variance or 1)
-        results.noise[combined] = min(
-            1.0, results.noise[combined] + probe_part * results.noise[key]
-        )
+def fit_controls(
+    splits: Splits, states: States, bases: Mapping[int, Bases], fits: LayerFits, probing: Probing
+) -> list[FoldFits]:
+    """By fold, with the detectors that see no state."""
+    results = [fit for roles in splits for fit in fit_baselines(roles)]
+    chosen = {key: layers_for(key, fits).by_fold for key, _ in CONTROL_FITS}
+    for number in sorted(set().union(*chosen.values())):
+        vectors = states.at(number, {role: splits[0][role] for role in REQUIRED_ROLES})
+        layer = Layer(vectors, bases[number], probing)
+        for index, (study, found) in enumerate(zip(fits[number], results, strict=True)):
+            fold = ControlFold(splits[index // probing.folds], layer, study, FoldFits(study.fold))
+            for key, fit in CONTROL_FITS:
+                if chosen[key][index] == number:
+                    fit(fold, key)
+            found.scores |= fold.results.scores
+            found.noise |= fold.results.noise
+            found.layers |= dict.fromkeys(fold.results.scores, number)
+    return results
 
 
-@control
-def _any_direction(fold: FoldProbes) -> None:
-    """How well the verifier's probe transfers when its labels are permuted within each question.
-
-    All folds take the same permutations. Drawn anew, their luck would average out over the folds,
-    which that of the true labels does not.
-    """
-    rows, training, fitted = fold.roles["verifier"], fold.training["verifier"], fold.fitted
-    random = np.random.default_rng([fold.settings.seed, 4])
-    everything = np.zeros(len(rows), int)
-    labels = permute_labels(rows.labels, rows.units, everything, PERMUTED_PROBES, random)[training]
-    kind, C = with_a_direction(fold.learner.kind, fitted["verifier"].tuned.C)
-    probes = kind.fit(fitted["verifier"].features[training], labels, np.ones_like(labels, bool), C)
-    held_out = ~fold.training["generator"]
-    features, truth = fold.features(*TRANSFER[:2])[held_out], fold.roles["generator"].labels
-    one_block = np.zeros(len(features), int)
-    fold.results.permuted_pairs = np.column_stack(
-        [pairs_by_block(p.score(features), truth[held_out], one_block).sum(1) for p in probes]
-    )
-
-
-def _refit(
-    fold: FoldProbes, role: str, controls: list[str], labels: np.ndarray, used: np.ndarray
-) -> None:
-    """Probes at the role's own C, on other labels or rows, scored on the generator's rows."""
-    fitted = fold.fitted[role]
-    held_out = fold.features(role, "generator")[~fold.training["generator"]]
-    features = fitted.features[fold.training[role]]
-    probes = fold.learner.kind.fit(features, labels, used, fitted.tuned.C)
-    for name, probe in zip(controls, probes, strict=True):
-        fold.results.scores[Key(role, "generator", name)] = probe.score(held_out)
-
-
-def _shuffled_labels(fold: FoldProbes, role: str) -> None:
-    random = np.random.default_rng([fold.settings.seed, fold.results.fold, 1])
-    labels = fold.roles[role].labels[fold.training[role]]
+@control(*(Key(role, "generator", "shuffle") for role in REQUIRED_ROLES))
+def _shuffled_labels(fold: ControlFold, key: Key) -> None:
+    random = np.random.default_rng([fold.layer.probing.seed, fold.study.fold, 1])
+    labels = fold.roles[key.train].labels[fold.training[key.train]]
     shuffled = np.column_stack([random.permutation(labels) for _ in range(SHUFFLES)])
-    names = [f"shuffle_{index}" for index in range(SHUFFLES)]
-    _refit(fold, role, names, shuffled, np.ones(shuffled.shape, bool))
+    names = [key._replace(control=f"shuffle_{index}") for index in range(SHUFFLES)]
+    _refit(fold, names, shuffled, np.ones(shuffled.shape, bool))
 
 
-def _fewer_rows(fold: FoldProbes, role: str) -> None:
-    """Shares of the questions, for the learning curve, and the smaller role's number of rows."""
-    random = np.random.default_rng([fold.settings.seed, fold.results.fold, 2])
-    rows, training = fold.roles[role], fold.training[role]
-    labels = rows.labels[training]
+@control(*(Key(role, "generator", "percent") for role in REQUIRED_ROLES))
+def _fewer_questions(fold: ControlFold, key: Key) -> None:
+    """For the learning curve."""
+    random = np.random.default_rng([fold.layer.probing.seed, fold.study.fold, 2])
+    rows, training = fold.roles[key.train], fold.training[key.train]
     questions, index = np.unique(rows.units[training], return_inverse=True)
     place = random.permutation(len(questions))[index] / len(questions)
-    subsets = {f"percent_{share}": place < share / 100 for share in PERCENTAGES}
-    fewest = min(fold.training[name].sum() for name in REQUIRED_ROLES)
-    subsets["equal_rows"] = random.permutation(len(labels)) < fewest
-    used = np.column_stack(list(subsets.values()))
-    _refit(fold, role, list(subsets), np.broadcast_to(labels[:, None], used.shape), used)
-    noise = fold.results.noise
-    for name in subsets:
-        noise[Key(role, "generator", name)] = noise[Key(role, "generator")]
+    used = place[:, None] < np.array(PERCENTAGES) / 100
+    names = [key._replace(control=f"percent_{share}") for share in PERCENTAGES]
+    _refit(fold, names, np.broadcast_to(rows.labels[training, None], used.shape), used)
+    fold.results.noise |= dict.fromkeys(names, fold.study.noise[chooser(key)])
 
 
-def _erased(fold: FoldProbes, role: str) -> None:
+@control(*(Key(role, role, "erased") for role in REQUIRED_ROLES))
+def _erased(fold: ControlFold, key: Key) -> None:
     """The role's probe, fitted anew without the direction between the other role's class means."""
-    other, features = OTHER_ROLE[role], fold.fitted[role].features
-    theirs = fold.features(role, other)[fold.training[other]]
+    role, other = key.train, OTHER_ROLE[key.train]
+    features, theirs = fold.features(role, role), fold.features(role, other)[fold.training[other]]
     labels = fold.roles[other].labels[fold.training[other]]
     direction = theirs[labels == 1].mean(0) - theirs[labels == 0].mean(0)
     direction /= np.linalg.norm(direction) or 1
     erased = features - np.outer(features @ direction, direction)
-    fold.record(Key(role, role, "erased"), fold.tune(role, erased), erased)
+    fold.record(key, fold.tune(role, erased), erased)
+
+
+@control(*(Key("both", role, "joint") for role in REQUIRED_ROLES))
+def _joint(fold: ControlFold, key: Key) -> None:
+    """One probe for both roles."""
+    both = [fold.roles[role] for role in REQUIRED_ROLES]
+    labels = np.concatenate([rows.labels for rows in both])
+    folds = np.concatenate([rows.folds for rows in both])
+    training, features = folds != fold.study.fold, fold.layer.joint
+    tuned = fold.learner.tune(features[training], labels[training], folds[training])
+    fold.record(key, tuned, np.split(features, [len(both[0])])[REQUIRED_ROLES.index(key.test)])
+
+
+@control(*(key._replace(control="with_outputs") for key in (CEILING, TRANSFER)))
+def _with_outputs(fold: ControlFold, key: Key) -> None:
+    """The output detectors and a probe's score, combined on the inner out-of-fold scores."""
+    if not (outputs := list(detectors(fold.roles).values())):
+        return
+    rows, training, pair = fold.roles["generator"], fold.training["generator"], chooser(key)
+    score = np.empty(len(rows))
+    score[training], score[~training] = fold.study.inner[pair], fold.study.scores[pair]
+    # Each fold's probe adds its own offset to another role's scores.
+    for inner in np.unique(rows.folds[training]):
+        score[rows.folds == inner] -= score[rows.folds == inner].mean()
+    features = scaled_on(np.column_stack([*outputs, score]), training)
+    tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
+    fold.record(key, tuned, features)
+    variance, noise = tuned.probe.score(features[training]).var(), fold.results.noise
+    probe_part = tuned.probe.direction[-1] ** 2 / (variance or 1)
+    noise[key] = min(1.0, noise[key] + float(probe_part) * fold.study.noise[pair])
+
+
+def _refit(fold: ControlFold, keys: list[Key], labels: np.ndarray, used: np.ndarray) -> None:
+    """Probes at their role's own C, on other labels or rows."""
+    role, test, _ = keys[0]
+    features = fold.features(role, role)[fold.training[role]]
+    probes = fold.learner.kind.fit(features, labels, used, fold.study.strengths[role])
+    held_out = fold.features(role, test)[~fold.training[test]]
+    for key, probe in zip(keys, probes, strict=True):
+        fold.results.scores[key] = probe.score(held_out)

@@ -1,9 +1,9 @@
 """What is kept of one fold's fits, and its file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ ARRAY_PARTS: dict[str, Callable[[str], object]] = {
     "inner": Key.parse,
     "class_sums": str,
 }
+NUMBER_PARTS = ("merit", "layers", "noise")
 
 
 @dataclass
@@ -46,6 +47,10 @@ class FoldFits:
     """Of the fold's own rows."""
     inner: dict[Key, np.ndarray] = field(default_factory=dict)
     """Of the training rows, by inner cross-validation."""
+    merit: dict[Key, float] = field(default_factory=dict)
+    """The AUC of those, which chooses the fold's layer."""
+    layers: dict[Key, int] = field(default_factory=dict)
+    """Of the controls that are fitted at one layer only."""
     noise: dict[Key, float] = field(default_factory=dict)
     """The scores' noise share, where the test labels also train the other folds' probes."""
     strengths: dict[str, float] = field(default_factory=dict)
@@ -56,6 +61,22 @@ class FoldFits:
     permuted_pairs: np.ndarray = field(default_factory=lambda: np.zeros((2, 0)))
     """Transfer's wins and pairs, for each probe that was fitted on permuted labels."""
 
+    def notes(self) -> dict[str, Any]:
+        """All that the findings need besides the scores, as JSON."""
+        keyed = {part: {str(k): v for k, v in getattr(self, part).items()} for part in NUMBER_PARTS}
+        plain = {"fold": self.fold, "strengths": self.strengths}
+        return plain | keyed | {"permuted_pairs": self.permuted_pairs.tolist()}
+
+    @classmethod
+    def from_notes(cls, notes: Mapping[str, Any]) -> "FoldFits":
+        keyed = {part: {Key.parse(k): v for k, v in notes[part].items()} for part in NUMBER_PARTS}
+        pairs = np.array(notes["permuted_pairs"])
+        return cls(notes["fold"], strengths=notes["strengths"], permuted_pairs=pairs, **keyed)
+
+
+LayerFits = Mapping[int, Sequence[FoldFits]]
+"""By layer, then by fold."""
+
 
 def write_fits(fits: Sequence[FoldFits], path: Path) -> None:
     tensors: dict[str, np.ndarray] = {}
@@ -65,12 +86,8 @@ def write_fits(fits: Sequence[FoldFits], path: Path) -> None:
             tensors |= {f"{index}/{part}/{key}": v for key, v in getattr(fit, part).items()}
         for role, probe in fit.probes.items():
             tensors |= probe.tensors(f"{index}/probes/{role}/")
-        tensors[f"{index}/permuted_pairs"] = fit.permuted_pairs
-        notes.append(
-            {part: [str(key) for key in getattr(fit, part)] for part in ARRAY_PARTS}
-            | {"fold": fit.fold, "strengths": fit.strengths}
-            | {"noise": {str(key): share for key, share in fit.noise.items()}}
-        )
+        names = {part: [str(key) for key in getattr(fit, part)] for part in ARRAY_PARTS}
+        notes.append(fit.notes() | names)
     write_tensors(path, tensors, notes)
 
 
@@ -78,12 +95,10 @@ def read_fits(path: Path) -> list[FoldFits]:
     tensors, notes = read_tensors(path)
     fits = []
     for index, note in enumerate(notes):
-        fit = FoldFits(note["fold"], strengths=note["strengths"])
+        fit = FoldFits.from_notes(note)
         for part, parse in ARRAY_PARTS.items():
             setattr(fit, part, {parse(key): tensors[f"{index}/{part}/{key}"] for key in note[part]})
-        fit.noise = {Key.parse(key): share for key, share in note["noise"].items()}
         fit.probes = {r: Probe.from_tensors(tensors, f"{index}/probes/{r}/") for r in fit.strengths}
-        fit.permuted_pairs = tensors[f"{index}/permuted_pairs"]
         fits.append(fit)
     return fits
 

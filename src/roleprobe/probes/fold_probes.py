@@ -1,102 +1,74 @@
 """One layer and one held-out fold: each role's probe, applied frozen to other roles."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from roleprobe.probes.basis import Basis, fit_basis
+from roleprobe.probes.auc import auc, pairs_by_block
+from roleprobe.probes.basis import Bases
 from roleprobe.probes.fits import FoldFits, Key
+from roleprobe.probes.kinds import kind_named, with_a_direction
 from roleprobe.probes.pairs import chooses_layer, tested_on
-from roleprobe.probes.probe import Probe
-from roleprobe.probes.rows import Roles, Rows
+from roleprobe.probes.permuting import permute_labels
+from roleprobe.probes.rows import Roles
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.tuning import Learner, Tuned
 
-
-@dataclass(frozen=True)
-class RoleFit:
-    basis: Basis
-    tuned: Tuned
-    raw_probe: Probe
-    vectors: np.ndarray
-    features: np.ndarray
-    """All of the role's own rows, in its basis."""
-    class_sums: np.ndarray
+PERMUTED_PROBES = 200
 
 
-class Applied(NamedTuple):
-    scores: np.ndarray
-    """Of the held-out rows."""
-    noise: float
-    inner: np.ndarray | None
-    features: np.ndarray | None
-    """Of all rows. This and `inner` are only needed where the pair chooses a layer."""
+def fit_probes(
+    roles: Roles,
+    vectors: Mapping[str, np.ndarray],
+    bases: Bases,
+    fold: int,
+    probing: Probing,
+    ladder: Collection[str] = (),
+) -> FoldFits:
+    fit, learner = FoldFits(fold), Learner.of(probing)
+    for role, rows in roles.items():
+        training, features = rows.folds != fold, bases[role].features.astype(float)
+        tuned = learner.tune(features[training], rows.labels[training], rows.folds[training])
+        raw = tuned.after(bases[role].basis)
+        fit.strengths[role], fit.probes[role] = tuned.C, raw.probe
+        classes = rows.labels[~training] == np.array([[0], [1]])
+        fit.class_sums[role] = classes.astype(float) @ vectors[role][~training]
+        for test in tested_on(role, roles, ladder):
+            probes, inputs = (tuned, features) if test == role else (raw, vectors[test])
+            _apply(fit, Key(role, test), roles, probes, inputs, chooses_layer(role, test, ladder))
+    return fit
 
 
-def fit_role(rows: Rows, vectors: np.ndarray, fold: int, settings: Probing) -> RoleFit:
-    training = rows.folds != fold
-    basis = fit_basis(vectors[training], settings.pca)
-    features = basis.features(vectors)
-    learner = Learner.of(settings)
-    tuned = learner.tune(features[training], rows.labels[training], rows.folds[training])
-    class_sums = (rows.labels[~training] == np.array([[0], [1]])).astype(float) @ vectors[~training]
-    raw_probe = tuned.probe.after(basis.mean, basis.projection)
-    return RoleFit(basis, tuned, raw_probe, vectors, features, class_sums)
+def _apply(
+    fit: FoldFits, key: Key, roles: Roles, tuned: Tuned, inputs: np.ndarray, chooses: bool
+) -> None:
+    rows = roles[key.test]
+    training = rows.folds != fit.fold
+    held_out = inputs[~training].astype(float)
+    fit.scores[key] = tuned.probe.score(held_out)
+    fit.noise[key] = tuned.noise_share(held_out) if rows.shares_labels_with(roles[key.train]) else 0
+    if chooses:
+        fit.inner[key] = inner = tuned.inner_scores(inputs, rows.folds)[training]
+        merit = auc(inner, rows.labels[training], rows.folds[training])
+        fit.merit[key] = float(np.nan_to_num(merit))
 
 
-def apply_fit(
-    fit: RoleFit, fitted_on: Rows, rows: Rows, vectors: np.ndarray, fold: int, all_rows: bool
-) -> Applied:
-    training, tuned = rows.folds != fold, fit.tuned
-    features = inner = None
-    if all_rows:
-        features = fit.features if vectors is fit.vectors else fit.basis.features(vectors)
-        inner = tuned.inner_scores(features[training], rows.folds[training])
-    held_out = fit.basis.features(vectors[~training]) if features is None else features[~training]
-    noise = tuned.noise_share(held_out) if rows.shares_labels_with(fitted_on) else 0.0
-    return Applied(tuned.probe.score(held_out), noise, inner, features)
+def permuted_transfer(
+    roles: Roles, vectors: Mapping[str, np.ndarray], bases: Bases, fit: FoldFits, probing: Probing
+) -> np.ndarray:
+    """Transfer's wins and pairs, when the verifier's labels are permuted within each question.
 
-
-class FoldProbes:
-    def __init__(
-        self,
-        roles: Roles,
-        vectors: Mapping[str, np.ndarray],
-        fold: int,
-        settings: Probing,
-        ladder: Collection[str] = (),
-    ) -> None:
-        self.roles, self.vectors, self.settings = roles, vectors, settings
-        self.learner = Learner.of(settings)
-        self.training = {role: rows.folds != fold for role, rows in roles.items()}
-        self.results = results = FoldFits(fold)
-        self.fitted = {role: fit_role(roles[role], vectors[role], fold, settings) for role in roles}
-        self._features: dict[Key, np.ndarray] = {}
-        for role, fit in self.fitted.items():
-            results.strengths[role], results.probes[role] = fit.tuned.C, fit.raw_probe
-            results.class_sums[role] = fit.class_sums
-            for test in tested_on(role, roles, ladder):
-                key, all_rows = Key(role, test), chooses_layer(role, test, ladder)
-                found = apply_fit(fit, roles[role], roles[test], vectors[test], fold, all_rows)
-                results.scores[key], results.noise[key] = found.scores, found.noise
-                if found.inner is not None and found.features is not None:
-                    results.inner[key], self._features[key] = found.inner, found.features
-
-    def features(self, train: str, test: str) -> np.ndarray:
-        """All of one role's rows, in another's basis."""
-        if (key := Key(train, test)) not in self._features:
-            self._features[key] = self.fitted[train].basis.features(self.vectors[test])
-        return self._features[key]
-
-    def tune(self, role: str, features: np.ndarray) -> Tuned:
-        """Fit on the training part of `features`, which has one row for each of the role's."""
-        rows, training = self.roles[role], self.training[role]
-        return self.learner.tune(features[training], rows.labels[training], rows.folds[training])
-
-    def record(self, key: Key, tuned: Tuned, features: np.ndarray) -> None:
-        """Score the held-out part of `features`, by a probe that the test role's labels fitted."""
-        held_out = features[~self.training[key.test]]
-        self.results.scores[key] = tuned.probe.score(held_out)
-        self.results.noise[key] = tuned.noise_share(held_out)
+    All folds and layers take the same permutations. Drawn anew, their luck would average out,
+    which that of the true labels does not.
+    """
+    rows, (basis, features) = roles["verifier"], bases["verifier"]
+    training, held_out = rows.folds != fit.fold, roles["generator"].folds == fit.fold
+    random, everything = np.random.default_rng([probing.seed, 4]), np.zeros(len(rows), int)
+    labels = permute_labels(rows.labels, rows.units, everything, PERMUTED_PROBES, random)[training]
+    kind, C = with_a_direction(kind_named(probing.kind), fit.strengths["verifier"])
+    probes = kind.fit(features[training].astype(float), labels, np.ones_like(labels, bool), C)
+    tested = basis.features(vectors["generator"][held_out])
+    truth, one_block = roles["generator"].labels[held_out], np.zeros(len(tested), int)
+    return np.column_stack(
+        [pairs_by_block(probe.score(tested), truth, one_block).sum(1) for probe in probes]
+    )

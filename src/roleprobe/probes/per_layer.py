@@ -4,24 +4,36 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from roleprobe.activations.reading import REQUIRED_ROLES
-from roleprobe.probes.controls import add_controls
+from roleprobe.probes.basis import Bases, Reduced
 from roleprobe.probes.cosine import compare_directions
 from roleprobe.probes.fits import FoldFits
-from roleprobe.probes.fold_probes import FoldProbes
+from roleprobe.probes.fold_probes import fit_probes, permuted_transfer
 from roleprobe.probes.kinds import kind_named
 from roleprobe.probes.rows import Splits
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
 
 
+def fit_bases(splits: Splits, states: States, probing: Probing, layer: int) -> Bases:
+    vectors = states.at(layer, splits[0])
+    return {role: Reduced.of(own, probing.pca) for role, own in vectors.items()}
+
+
 def fit_fold(
-    splits: Splits, states: States, ladder: Collection[str], probing: Probing, layer: int, fold: int
+    splits: Splits,
+    states: States,
+    bases: Bases,
+    ladder: Collection[str],
+    probing: Probing,
+    layer: int,
+    fold: int,
 ) -> FoldFits:
     draw, held_out = divmod(fold, probing.folds)
     roles = splits[draw]
-    probes = FoldProbes(roles, states.at(layer, roles), held_out, probing, ladder)
-    add_controls(probes)
-    return probes.results
+    vectors = states.at(layer, roles)
+    fit = fit_probes(roles, vectors, bases, held_out, probing, ladder)
+    fit.permuted_pairs = permuted_transfer(roles, vectors, bases, fit, probing)
+    return fit
 
 
 def fit_cosine(

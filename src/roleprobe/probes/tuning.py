@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roleprobe.probes.auc import auc
+from roleprobe.probes.basis import Basis
 from roleprobe.probes.kinds import Kind, kind_named
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.settings import Probing
@@ -17,8 +18,13 @@ class Tuned:
     inner: dict[int, Probe]
     """By training fold: the probe that was fitted without it."""
 
+    def after(self, basis: Basis) -> "Tuned":
+        """The same probes, for raw states."""
+        inner = {k: probe.after(basis.mean, basis.projection) for k, probe in self.inner.items()}
+        return Tuned(self.C, self.probe.after(basis.mean, basis.projection), inner)
+
     def inner_scores(self, features: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        """Scores of training rows, each from a probe that never saw its question."""
+        """Scores of rows, each from a probe that never saw its question."""
         scores = np.empty(len(features))
         for fold in np.unique(folds):
             scores[folds == fold] = self.inner.get(fold, self.probe).score(features[folds == fold])

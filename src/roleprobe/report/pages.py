@@ -14,7 +14,7 @@ from roleprobe.files.atomic import write_text
 from roleprobe.files.csv_files import Tables, read_table, read_tables
 from roleprobe.files.rendered import Files, read_files
 from roleprobe.findings.scores import Scores
-from roleprobe.probes.controls import PERMUTED_PROBES
+from roleprobe.probes.fold_probes import PERMUTED_PROBES
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.tuning import Learner
 from roleprobe.questions.store import Item

@@ -1,1 +1,1 @@
-"""AUCs, intervals, tests and the verdict, from out-of-fold scores."""
+"""Resamples, intervals and tests of out-of-fold scores."""

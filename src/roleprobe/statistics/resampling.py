@@ -90,3 +90,8 @@ def reading(draws: np.ndarray) -> str:
     if np.isnan(value):
         return ""
     return "above chance" if low > CHANCE else "inverted" if high < CHANCE else "includes chance"
+
+
+def includes_zero(difference: np.ndarray) -> bool:
+    _, low, high = interval(difference)
+    return low <= 0 <= high

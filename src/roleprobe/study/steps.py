@@ -5,7 +5,6 @@ from roleprobe.findings.names import MERGED_TABLES
 from roleprobe.prompts.ladder_names import OWN_ANSWER
 from roleprobe.study.step import Format, Step
 
-RESAMPLED = Format("statistics.bootstrap", "write_resampled", "read_resampled")
 TABLES = Format("files.csv_files", "write_tables", "read_tables")
 FILES = Format("files.rendered", "write_files", "read_files")
 
@@ -25,9 +24,18 @@ STEPS = (
         format=Format("probes.rows", "write_splits", "read_splits"),
     ),
     Step(
+        name="basis",
+        function="probes.per_layer:fit_bases",
+        needs=("splits", "states", "probing", "layer"),
+        over=("layer",),
+        gives="bases",
+        files=("{work}/bases/layer{layer}.safetensors",),
+        format=Format("probes.basis", "write_bases", "read_bases"),
+    ),
+    Step(
         name="probe",
         function="probes.per_layer:fit_fold",
-        needs=("splits", "states", "ladder", "probing", "layer", "fold"),
+        needs=("splits", "states", "bases", "ladder", "probing", "layer", "fold"),
         over=("layer", "fold"),
         gives="fits",
         files=("{work}/fits/layer{layer}/fold{fold}.safetensors",),
@@ -49,37 +57,33 @@ STEPS = (
         over=("layer",),
         gives="resampled",
         files=("{work}/bootstrap/layer{layer}.safetensors",),
-        format=RESAMPLED,
+        format=Format("statistics.bootstrap", "write_resampled", "read_resampled"),
     ),
     Step(
-        name="baselines",
-        function="probes.baselines:fit_baselines",
-        needs=("splits",),
-        gives="baseline_fits",
-        files=("{work}/fits/baselines.safetensors",),
+        name="controls",
+        function="probes.controls:fit_controls",
+        needs=("splits", "states", "bases", "fits", "probing"),
+        gives="control_fits",
+        files=("{work}/fits/controls.safetensors",),
         format=Format("probes.fits", "write_fits", "read_fits"),
-    ),
-    Step(
-        name="bootstrap_baselines",
-        function="statistics.bootstrap:bootstrap_baselines",
-        needs=("splits", "baseline_fits", "resampling"),
-        gives="resampled_baselines",
-        files=("{work}/bootstrap/baselines.safetensors",),
-        format=RESAMPLED,
     ),
     Step(
         name="scores",
         function="findings.scores:gather_scores",
-        needs=("splits", "fits", "baseline_fits"),
+        needs=("splits", "fits", "control_fits"),
         gives="scores",
-        files=("{results}/scores.parquet", "{results}/controls/scores.parquet"),
+        files=(
+            "{results}/scores.parquet",
+            "{results}/controls/scores.parquet",
+            "{results}/controls/rows.parquet",
+        ),
         format=Format("findings.scores", "write_scores", "read_scores"),
     ),
     Step(
         name="tables",
         function="findings.merge:merge",
         needs=(
-            *("splits", "answers", "fits", "resampled", "resampled_baselines", "cosines"),
+            *("splits", "answers", "fits", "control_fits", "resampled", "cosines"),
             *("ladder", "probing", "resampling"),
         ),
         gives="tables",

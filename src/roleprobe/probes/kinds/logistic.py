@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from roleprobe.probes.probe import Probe
 
 LINEAR = True
-STRENGTHS = (1e-4, 1e-3, 1e-2, 1e-1)
+STRENGTHS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
 # In the rescaled problem this is about a thousandth of a weight's standard error.
 GRADIENT_TOLERANCE = 1e-3
 TYPICAL_CURVATURE = 0.2

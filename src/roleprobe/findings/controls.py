@@ -154,4 +154,6 @@ def _measured(evidence: Evidence, key: Key) -> tuple[int | None, np.ndarray] | N
         return None
     if key.control and key not in evidence.control_fits[0].layers:
         return None, evidence.of_control(key)
-    return evidence.choice(key).layer, evidence.nested(key)
+    # Beside the outputs a probe counts for little, and so does the luck of its layer.
+    draws = evidence.of_control(key) if key.control == "with_outputs" else evidence.nested(key)
+    return evidence.choice(key).layer, draws

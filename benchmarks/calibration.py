@@ -1,157 +1,173 @@
-"""Do the intervals cover, and are the verdict and its obstacle right, where the truth is known?"""
+"""Are the verdict, the side and the obstacles right, and do the intervals cover, in known worlds?"""
 
 import sys
-import zlib
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from unittest.mock import patch
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
 
-from benchmarks.ladder_worlds import WORLDS, LadderWorld
+from benchmarks.ladder_worlds import STRENGTHS, WORLDS, LadderWorld
 from benchmarks.worlds import Sample
-from roleprobe.findings.verdict import verdict_cells
-from roleprobe.probes import controls, fold_probes
+from roleprobe.activations.dataset import Activations
+from roleprobe.findings.evidence import Evidence
+from roleprobe.findings.ladder import LEAST_LOSS, STEPS
+from roleprobe.findings.sides import LEAST_KNOWN
+from roleprobe.findings.verdict import ROLE_BOUND_UP_TO, SHARED_FROM, conclusions, obstacle
+from roleprobe.probes.basis import Reduced
 from roleprobe.probes.fits import CEILING, REVERSE, TRANSFER, WITHIN_VERIFIER, FoldFits, Key
+from roleprobe.probes.fold_probes import fit_probes
 from roleprobe.probes.folds import assign_folds
+from roleprobe.probes.pairs import ladder_roles
 from roleprobe.probes.rows import Roles
 from roleprobe.probes.settings import Probing
-from roleprobe.statistics import bootstrap
-from roleprobe.statistics.bootstrap import Resampled
-from roleprobe.statistics.ladder import climb
-from roleprobe.statistics.resampled_aucs import Choice, ResampledAucs
-from roleprobe.statistics.resampling import interval
+from roleprobe.statistics.bootstrap import bootstrap
+from roleprobe.statistics.resampling import CHANCE
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.study.in_memory import Analysis
 
 PAIRS = {"ceiling": CEILING, "verifier": WITHIN_VERIFIER, "transfer": TRANSFER, "reverse": REVERSE}
-STUDIES = {300: 100, 2500: 50}
+STUDIES = {300: 80, 2500: 40}
 # The rules were developed on lower seeds, and the tests use those.
 FIRST_SEED = 1000
 RESAMPLES = 500
-# Choosing C would take four times the fits.
+# Choosing C would take five times the fits.
 PROBE = Probing(C=1e-3)
+TOO_CLOSE = 0.02
+COVERED = ("within roles", "transfer", "sides", "losses")
 
 
 def fit_study(sample: Sample, probe: Probing) -> tuple[Roles, list[FoldFits]]:
     """One layer's probes, without controls."""
     roles = assign_folds(sample.tables, probe.folds, probe.seed)
-    folds = range(probe.folds)
-    return roles, [fold_probes.FoldProbes(roles, sample.vectors, k, probe).results for k in folds]
+    return roles, _fit_layer(roles, sample.vectors, probe)
 
 
-def run_worlds(names: Iterable[str], questions: int, seed: int, **sample) -> list[dict]:
-    with _without_repeated_work():
-        return [
-            {"world": name, "questions": questions, "seed": seed}
-            | _judged(WORLDS[name], questions, seed, **sample)
-            for name in names
-        ]
-
-
-def _judged(world: LadderWorld, questions: int, seed: int, **sample) -> dict[str, object]:
-    resampling = Bootstrap(resamples=RESAMPLES, seed=seed)
-    analysis = Analysis(world.sample(questions, seed, **sample), PROBE, resampling=resampling)
-    aucs, ladder = ResampledAucs(analysis["resampled"], Resampled()), analysis["ladder"]
-    cells, fits = verdict_cells(aucs, ladder), analysis["fits"]
-    verdict, obstacle, shortcuts = cells["verdict"], cells["obstacle"], cells["shortcuts"].split()
-
-    def truth(key: Key, layers: Choice) -> float:
-        """Of the probes that were fitted, on endless fresh questions."""
-        probes = [(fits[k][fold].probes[key.train], k) for fold, k in enumerate(layers.by_fold)]
-        return np.mean([world.true_auc(probe.direction, key.test, k) for probe, k in probes])
-
-    record = {
-        "verdict": verdict,
-        "obstacle": obstacle,
-        "right verdict": verdict == world.verdict,
-        "right obstacle": obstacle == world.obstacle,
-        "wrong": verdict not in (world.verdict, "inconclusive")
-        or obstacle not in (world.obstacle, "unknown"),
-        "unqualified shared": verdict == "shared" and not (shortcuts or cells["partial_shortcuts"]),
-        "right shortcut": world.shortcut in shortcuts if world.shortcut else None,
-        "false shortcut": bool(set(shortcuts) - {world.shortcut}),
-        "false partial shortcut": bool(set(cells["partial_shortcuts"].split()) - {world.shortcut}),
+def evidence_of(sample: Activations, resampling: Bootstrap, probe: Probing = PROBE) -> Evidence:
+    """Without the controls, on which no conclusion rests."""
+    roles = assign_folds(
+        {role: sample.rows(role) for role in sample.roles}, probe.folds, probe.seed
+    )
+    fits = {
+        layer: _fit_layer(roles, {role: sample.layer(role, layer)[1] for role in roles}, probe)
+        for layer in sample.layers
     }
-    for name, key in PAIRS.items():
-        layers = aucs.choice(Key(key.train, key.train))
-        _, low, high = interval(aucs.at(key, layers))
-        record[f"covers {name}"] = low <= truth(key, layers) <= high
+    resampled = {layer: bootstrap([roles], folds, resampling) for layer, folds in fits.items()}
+    questions = len(roles["generator"])
+    return Evidence([roles], fits, [], resampled, resampling, ladder_roles(roles), questions)
 
-    climbed = climb(aucs, ladder)
-    rungs = [rung for rung in climbed.rungs.values() if rung.has_signal]
-    shares = [
-        max(truth(Key("verifier", rung.role), aucs.verdict_layers) - 0.5, 0)
-        / max(truth(own := Key(rung.role, rung.role), aucs.choice(own)) - 0.5, 1e-9)
-        for rung in rungs
-    ]
-    kept = np.minimum.accumulate([min(max(shares[index:]), 1) for index in range(len(shares))])
-    for rung, true_loss in zip(rungs[1:], -np.diff(kept), strict=True):
-        _, low, high = climbed.loss(rung.step)
-        record[f"covers loss at {rung.step}"] = low - 1e-9 <= true_loss <= high + 1e-9
+
+def _fit_layer(roles: Roles, vectors: dict[str, np.ndarray], probe: Probing) -> list[FoldFits]:
+    bases = {role: Reduced.of(vectors[role], probe.pca) for role in roles}
+    ladder = ladder_roles(roles)
+    return [fit_probes(roles, vectors, bases, fold, probe, ladder) for fold in range(probe.folds)]
+
+
+def ideal_values(world: LadderWorld) -> dict[str, float]:
+    """Of the best probes that there are, over the world's best layers."""
+    layers = [layer for layer in world.layers if STRENGTHS[layer] == 1]
+
+    def value(train: str, test: str, measure: str = "auc") -> float:
+        probes = ((world.ideal_direction(train, layer), layer) for layer in layers)
+        return np.mean([world.true_value(probe, test, layer, measure) for probe, layer in probes])
+
+    margin = value("generator", "generator") - CHANCE
+    return {
+        "share": (value("verifier", "generator") - CHANCE) / (margin or np.nan),
+        "auc_known": value("verifier", "verifier", "auc_known"),
+        "sides_with_model": value("verifier", "verifier", "sides_with_model"),
+        **{name: value(p, a) - value(p, b) for name, (p, a, b) in STEPS.items()},
+    }
+
+
+def has_a_right_answer(world: LadderWorld) -> bool:
+    """Not where a true value lies at a threshold."""
+    true = ideal_values(world)
+    distances = [true[step] - LEAST_LOSS for step in STEPS] + [true["auc_known"] - LEAST_KNOWN]
+    distances += [true["share"] - SHARED_FROM, true["share"] - ROLE_BOUND_UP_TO]
+    if true["auc_known"] > LEAST_KNOWN:
+        distances.append(true["sides_with_model"] - CHANCE)
+    return not any(abs(distance) < TOO_CLOSE for distance in distances)
+
+
+def run_study(name: str, questions: int, seed: int, probe: Probing = PROBE, **sample) -> dict:
+    world, resampling = WORLDS[name], Bootstrap(resamples=RESAMPLES, seed=seed)
+    evidence = evidence_of(world.sample(questions, seed, **sample), resampling, probe)
+    found = conclusions(evidence)
+    verdict, side, steps = found["verdict"], found["sides_with"], found["obstacles"].split()
+    named = {*found["shortcuts"].split(), *found["partial_shortcuts"].split()}
+    record = {
+        "world": name,
+        "questions": questions,
+        "wrong": verdict not in (world.verdict, "inconclusive")
+        or side not in (world.sides_with, "unknown")
+        or not set(steps) <= set(world.obstacles)
+        or steps[:1] not in ([], list(world.obstacles[:1])),
+        "right verdict": verdict == world.verdict,
+        "right side and obstacle": side == world.sides_with
+        and found["obstacle"] == obstacle(world.verdict, list(world.obstacles)),
+        "all obstacles": tuple(steps) == world.obstacles,
+        "depends on the layer": found["depends_on_layer"],
+        "right shortcut": world.shortcut in found["shortcuts"] if world.shortcut else None,
+        "false shortcut": bool(set(found["shortcuts"].split()) - {world.shortcut}),
+        "false part": bool(named - {world.shortcut}),
+    }
+    record |= {f"{kind} {part}": 0 for kind in COVERED for part in ("covered", "intervals")}
+    for kind, low, true, high in _intervals(world, evidence, found):
+        record[f"{kind} covered"] += low - 1e-9 <= true <= high + 1e-9
+        record[f"{kind} intervals"] += 1
     return record
 
 
-@contextmanager
-def _without_repeated_work() -> Iterator[None]:
-    """Worlds share most roles' vectors, and no control probe bears on a verdict or an obstacle."""
-    checksums: dict[int, tuple[np.ndarray, int]] = {}
+def _intervals(
+    world: LadderWorld, evidence: Evidence, found: dict
+) -> Iterator[tuple[str, float, float, float]]:
+    """Each with its true value: that of the probes that were fitted, on endless fresh questions."""
 
-    def checksum(vectors: np.ndarray) -> int:
-        # The array is held, so that its id is not given to another.
-        if id(vectors) not in checksums:
-            checksums[id(vectors)] = vectors, zlib.crc32(vectors)
-        return checksums[id(vectors)][1]
+    def true(key: Key, places: Sequence[tuple[int, int]], measure: str = "auc") -> float:
+        probes = ((evidence.fits[k][fold].probes[key.train], k) for fold, k in places)
+        return np.mean([world.true_value(p.direction, key.test, k, measure) for p, k in probes])
 
-    def once(function: Callable, key: Callable) -> Callable:
-        done = {}
+    def tied(train: str, test: str, measure: str = "auc") -> float:
+        folds = range(len(evidence.choice(CEILING).by_fold))
+        return true(Key(train, test), [(f, k) for k in layers[train] for f in folds], measure)
 
-        def remembered(*arguments):
-            if (name := key(*arguments)) not in done:
-                done[name] = function(*arguments)
-            return done[name]
-
-        return remembered
-
-    def of_tally(scores, rows, counts, folds, strata=None):
-        return zlib.crc32(scores), strata is None or zlib.crc32(strata)
-
-    fit = once(fold_probes.fit_role, lambda rows, vectors, fold, _: (checksum(vectors), fold))
-    apply = once(fold_probes.apply_fit, lambda fit, *rest: (id(fit), checksum(rest[2])))
-    with (
-        patch.object(controls, "CONTROL_FITS", []),
-        patch.multiple(fold_probes, fit_role=fit, apply_fit=apply),
-        patch.object(bootstrap, "tally", once(bootstrap.tally, of_tally)),
-    ):
-        yield
+    layers = {step.train_role: evidence.tied(step.train_role) for step in STEPS.values()}
+    for name, key in (("ceiling", CEILING), ("within_verifier", WITHIN_VERIFIER)):
+        value = true(key, list(enumerate(evidence.choice(key).by_fold)))
+        yield "within roles", found[f"{name}_low"], value, found[f"{name}_high"]
+    yield "transfer", found["transfer_low"], tied("verifier", "generator"), found["transfer_high"]
+    for row in evidence.table("sides").itertuples():
+        yield "sides", row.low, tied(row.train_role, row.test_role, row.measure), row.high
+    for row in evidence.table("ladder").query("chosen").dropna(subset="loss").itertuples():
+        loss = tied(row.train_role, row.from_role) - tied(row.train_role, row.test_role)
+        yield "losses", row.loss_low, loss, row.loss_high
 
 
 def summary(records: pd.DataFrame) -> pd.DataFrame:
-    """In percent of the studies; for the losses, of their intervals."""
-    records = records.assign(
-        **{"names role": records["obstacle"] == "role", "studies": 0.01}
-    ).set_index(["questions", "world"])
-    losses = records.filter(like="covers loss").astype(float)
-    others = records.drop(columns=[*losses, "seed", "verdict", "obstacle"]).astype(float)
+    """In percent. `all` judges the worlds that have a right answer, and covers with every one."""
+    counts = records.filter(regex="covered|intervals").columns
+    judged = records.columns.difference([*counts, "world", "questions"], sort=False)
+    clear = records["world"].map({name: has_a_right_answer(WORLDS[name]) for name in WORLDS})
+    records = records.astype(dict.fromkeys(judged, float))
+    records.loc[~clear, judged] = np.nan
+    groups = pd.concat([records, records.assign(world="all")]).groupby(["questions", "world"])
+    table, sums = 100 * groups[list(judged)].mean(), groups[list(counts)].sum()
+    for kind in COVERED:
+        table[kind] = 100 * sums[f"{kind} covered"] / sums[f"{kind} intervals"]
+    return table.assign(studies=groups.size())
 
-    def over(keys: list[str]) -> pd.DataFrame:
-        table, covered = others.groupby(keys, sort=False).mean(), losses.groupby(keys, sort=False)
-        table["studies"] = others["studies"].groupby(keys, sort=False).sum()
-        table["covers losses"] = covered.sum().sum(axis=1) / covered.count().sum(axis=1)
-        return 100 * table
 
-    overall = over(["questions"]).assign(world="all").set_index("world", append=True)
-    return pd.concat([over(["questions", "world"]), overall]).sort_index(
-        level=0, sort_remaining=False
-    )
+def run_seed(questions: int, seed: int) -> list[dict]:
+    with threadpool_limits(1):
+        return [run_study(name, questions, seed) for name in WORLDS]
 
 
 def main(args: Namespace) -> None:
+    print(pd.DataFrame({name: ideal_values(world) for name, world in WORLDS.items()}).T.round(3))
     jobs = [
-        delayed(run_worlds)(list(WORLDS), questions, seed)
+        delayed(run_seed)(questions, seed)
         for questions, studies in STUDIES.items()
         for seed in range(FIRST_SEED, FIRST_SEED + studies)
     ]
@@ -159,7 +175,4 @@ def main(args: Namespace) -> None:
     for done, found in enumerate(Parallel(args.cores, return_as="generator")(jobs), 1):
         records += found
         print(f"{done} of {len(jobs)} seeds", file=sys.stderr, flush=True)
-    table = pd.DataFrame(records)
-    print(summary(table).round(1).to_string())
-    by_step = table.filter(like="covers loss").astype(float).groupby(table["questions"]).mean()
-    print((100 * by_step).round(1).to_string())
+    print(summary(pd.DataFrame(records)).round(1).to_string())

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from roleprobe.questions.sources import load_questions as load_questions
     from roleprobe.report.verdict import Verdict as Verdict
     from roleprobe.study.compare import compare_roles as compare_roles
+    from roleprobe.study.recompute import recompute as recompute
     from roleprobe.study.results import Results as Results
 else:
     # Each is imported at its first use, so that `import roleprobe` loads neither torch nor pandas.
@@ -34,6 +35,7 @@ else:
         "grade": "grading.grade",
         "load_questions": "questions.sources",
         "read_choice": "grading.answer",
+        "recompute": "study.recompute",
         "steer": "causal.steering.hooks",
     }
     __all__ = [*_HOMES, "__version__"]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import pandas as pd
 import pyarrow as pa
 
+from roleprobe.extraction import behaviour
 from roleprobe.files.csv_files import Tables, as_stored
 from roleprobe.findings import diagnostics
 from roleprobe.findings.evidence import Evidence
@@ -29,7 +30,7 @@ def merge(
     probing: Probing,
     resampling: Bootstrap,
 ) -> Tables:
-    measures = diagnostics.measures(
+    measures = behaviour.measures(
         {
             role: _replies(rows.table, answers[role])
             for role, rows in splits[0].items()
@@ -41,7 +42,7 @@ def merge(
     evidence = Evidence(splits, fits, control_fits, resampled, resampling, ladder, questions)
     tables = {name: evidence.table(name) for name in FROM_SCORES}
     warnings = (
-        diagnostics.behaviour_warnings(measures)
+        behaviour.behaviour_warnings(measures)
         | diagnostics.control_warnings(tables["controls"])
         | strength_warnings(tables["chosen_layers"], probing)
     )
@@ -57,5 +58,5 @@ def _replies(rows: pa.Table, answers: pa.Table | None) -> pd.DataFrame:
     """Where the answers are known, they add the replies that got no label."""
     if answers is None:
         return rows.to_pandas()
-    wanted = [name for name in (*rows.column_names, "status") if name in answers.column_names]
-    return answers.select(wanted).to_pandas()
+    wanted = (*rows.column_names, "status", "reasoning")
+    return answers.select([name for name in wanted if name in answers.column_names]).to_pandas()

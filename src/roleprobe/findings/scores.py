@@ -36,21 +36,18 @@ def gather_scores(splits: Splits, fits: LayerFits, control_fits: Sequence[FoldFi
 
 
 def write_scores(scores: Scores, own: Path, controls: Path, rows: Path) -> None:
-    write_parquet(scores.own, own, {"fits": scores.notes})
+    write_parquet(scores.own, own)
     if scores.controls is not None:
         write_parquet(scores.controls, controls)
     if scores.splits:
-        write_splits(scores.splits, rows)
+        write_splits(scores.splits, rows, fits=scores.notes)
 
 
 def read_scores(own: Path, controls: Path | None = None, rows: Path | None = None) -> Scores:
-    table = read_parquet(own)
-    return Scores(
-        table,
-        read_parquet(controls) if controls else None,
-        read_splits(rows) if rows else None,
-        notes_of(table.schema).get("fits", {}),
-    )
+    tables = read_parquet(own), read_parquet(controls) if controls else None
+    if rows is None:
+        return Scores(*tables, None, {})
+    return Scores(*tables, read_splits(rows), notes_of(read_parquet(rows, ()).schema)["fits"])
 
 
 def _series(splits: Splits, all_fits: Sequence[FoldFits], layer: int) -> Iterator[pa.Table]:

@@ -12,10 +12,9 @@ import pandas as pd
 from roleprobe.findings.cells import interval_columns, listed, prefixed
 from roleprobe.findings.evidence import Evidence
 from roleprobe.findings.ladder import obstacles
-from roleprobe.findings.share import Interval, Share
 from roleprobe.findings.sides import of_the_verifier, sides_with
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER
-from roleprobe.statistics.resampling import CHANCE, interval, reading
+from roleprobe.statistics.resampling import CHANCE, LEVELS, interval, reading
 
 SHARED_FROM = 0.75
 ROLE_BOUND_UP_TO = 0.25
@@ -47,12 +46,19 @@ class Grounds:
     def transfer(self) -> np.ndarray:
         return self.transfers.mean(0)
 
-    def share(self) -> Interval:
-        """How much of the ceiling's margin over chance transfer recovers."""
-        return Share.of(self.transfer, self.ceiling).interval()
+    def share(self) -> tuple[float, float, float]:
+        """How much of the ceiling's margin over chance transfer recovers, with its interval.
+
+        A resample in which the ceiling has no margin could mean any share, so it counts against
+        both ends.
+        """
+        shares = _shares(self.transfer, self.ceiling)
+        low = np.quantile(np.nan_to_num(shares[1:]), LEVELS[0], method="lower")
+        high = np.quantile(np.nan_to_num(shares[1:], nan=np.inf), LEVELS[1], method="higher")
+        return float(shares[0]), float(low), float(high)
 
     def layer_shares(self) -> np.ndarray:
-        return np.array([Share.of(own[:1], self.ceiling[:1]).value for own in self.transfers])
+        return _shares(self.transfers[:, 0], self.ceiling[:1])
 
     def depends_on_layer(self) -> bool:
         _, low, high = interval(self.transfer)
@@ -162,6 +168,10 @@ def obstacle(verdict: str, steps: list[str]) -> str:
     if verdict == "shared":
         return "none"
     return steps[0] if steps and verdict != "no_signal" else "unknown"
+
+
+def _shares(transfer: np.ndarray, ceiling: np.ndarray) -> np.ndarray:
+    return np.maximum(transfer - CHANCE, 0) / np.where(ceiling > CHANCE, ceiling - CHANCE, np.nan)
 
 
 def _is_inverted(evidence: Evidence, layers: list[int]) -> bool:

@@ -96,13 +96,14 @@ def by_split(splits: Splits, of_folds: Sequence[T]) -> Iterator[tuple[Roles, Seq
         yield roles, of_folds[index * size : (index + 1) * size]
 
 
-def write_splits(splits: Splits, path: Path) -> None:
+def write_splits(splits: Splits, path: Path, **notes: object) -> None:
     tables = [
         rows.table.append_column("role", pa.repeat(f"{index}/{role}", len(rows)))
         for index, roles in enumerate(splits)
         for role, rows in roles.items()
     ]
-    write_parquet(pa.concat_tables(tables), path, {"roles": list(splits[0]), "draws": len(splits)})
+    notes |= {"roles": list(splits[0]), "draws": len(splits)}
+    write_parquet(pa.concat_tables(tables), path, notes)
 
 
 def read_splits(path: Path) -> list[dict[str, Rows]]:

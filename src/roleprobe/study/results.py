@@ -1,6 +1,6 @@
 """`roleprobe.Results`: what an analysis found, fresh or from a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from functools import cache, cached_property
 from pathlib import Path
@@ -32,10 +32,14 @@ class Results:
         tables: Tables,
         activations: Activations | None,
         folder: Path | None = None,
+        renewed: Collection[str] = (),
     ) -> None:
-        """`product` takes the name of something that a step gives, and gives it or None."""
+        """`product` takes the name of something that a step gives, and gives it or None.
+
+        Those that are `renewed` take the place of what `folder` holds.
+        """
         self._product, self.tables, self.activations = product, tables, activations
-        self._folder = folder
+        self._folder, self._renewed = folder, renewed
         self._stamp = folder and file_digest(folder / study_folder.VERDICT)
 
     @classmethod
@@ -87,7 +91,8 @@ class Results:
         files = self._needed("figures") | (self._product("risk_figure") or {})
         if self._folder:
             stored = study_folder.stored_results(self._unchanged(self._folder))
-            files |= read_files(*(self._folder / n for n in stored if n.startswith("figures/")))
+            paths = (self._folder / name for name in stored if name.startswith("figures/"))
+            files = read_files(*paths) | files
         return Picture.among(files, name)
 
     def save(self, folder: str | Path, activations: bool = True) -> None:
@@ -98,6 +103,8 @@ class Results:
         with replacing(folder, {*names, *copied}, stale) as staged:
             if self._folder:
                 study_folder.copy_files(self._folder, copied, staged)
+                renewed = {name: self._product(name) for name in self._renewed}
+                study_folder.write_products(staged, renewed.get)
             else:
                 study_folder.write_products(staged, self._product)
             if activations and self.activations:

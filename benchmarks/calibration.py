@@ -1,4 +1,4 @@
-"""Are the verdict, the side and the obstacles right, and do the intervals cover, in known worlds?"""
+"""Are verdict, side and obstacles right, and do the intervals cover, where the truth is known?"""
 
 import sys
 from argparse import Namespace
@@ -41,7 +41,7 @@ COVERED = ("within roles", "transfer", "sides", "losses")
 def fit_study(sample: Sample, probe: Probing) -> tuple[Roles, list[FoldFits]]:
     """One layer's probes, without controls."""
     roles = assign_folds(sample.tables, probe.folds, probe.seed)
-    return roles, _fit_layer(roles, sample.vectors, probe)
+    return roles, fit_layer(roles, sample.vectors, probe)
 
 
 def evidence_of(sample: Activations, resampling: Bootstrap, probe: Probing = PROBE) -> Evidence:
@@ -50,7 +50,7 @@ def evidence_of(sample: Activations, resampling: Bootstrap, probe: Probing = PRO
         {role: sample.rows(role) for role in sample.roles}, probe.folds, probe.seed
     )
     fits = {
-        layer: _fit_layer(roles, {role: sample.layer(role, layer)[1] for role in roles}, probe)
+        layer: fit_layer(roles, {role: sample.layer(role, layer)[1] for role in roles}, probe)
         for layer in sample.layers
     }
     resampled = {layer: bootstrap([roles], folds, resampling) for layer, folds in fits.items()}
@@ -58,7 +58,7 @@ def evidence_of(sample: Activations, resampling: Bootstrap, probe: Probing = PRO
     return Evidence([roles], fits, [], resampled, resampling, ladder_roles(roles), questions)
 
 
-def _fit_layer(roles: Roles, vectors: dict[str, np.ndarray], probe: Probing) -> list[FoldFits]:
+def fit_layer(roles: Roles, vectors: dict[str, np.ndarray], probe: Probing) -> list[FoldFits]:
     bases = {role: Reduced.of(vectors[role], probe.pca) for role in roles}
     ladder = ladder_roles(roles)
     return [fit_probes(roles, vectors, bases, fold, probe, ladder) for fold in range(probe.folds)]

@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
+from benchmarks.calibration import fit_layer
 from roleprobe import load_questions
 from roleprobe.activations.formats import ANSWERS
 from roleprobe.activations.reading import ordered_rows
@@ -26,7 +27,6 @@ from roleprobe.monitor.export import export_answer_monitor, export_monitor
 from roleprobe.monitor.fitting import fit_monitors
 from roleprobe.monitor.format import write_monitor
 from roleprobe.monitor.settings import Monitoring
-from roleprobe.probes.fold_probes import FoldProbes
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
 from roleprobe.probes.settings import Probing
@@ -52,13 +52,7 @@ def main(args: Namespace) -> None:
 
     states = States(lambda r, k: (ordered[r][0], vectors[r][ordered[r][1], layers.index(k)]))
     probed = {role: roles[role] for role in ("generator", "own_answer")}
-    fits = {
-        layer: [
-            FoldProbes(probed, states.at(layer, probed), fold, PROBING, LADDER).results
-            for fold in range(PROBING.folds)
-        ]
-        for layer in layers
-    }
+    fits = {layer: fit_layer(probed, states.at(layer, probed), PROBING) for layer in layers}
     fitted = fit_monitors([roles], states, fits, LADDER, PROBING)
     own_only = fit_monitors([roles], states, fits, LADDER[:1], PROBING)["own_answer"]
     monitors = {

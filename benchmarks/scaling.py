@@ -20,7 +20,7 @@ from roleprobe.models.files import fetch_model
 from roleprobe.models.settings import Checkpoint
 from roleprobe.probes.settings import Probing
 from roleprobe.questions.store import write_items
-from roleprobe.statistics.bootstrap import resample
+from roleprobe.statistics.bootstrap import bootstrap
 from roleprobe.statistics.settings import Bootstrap
 
 
@@ -45,7 +45,8 @@ def extraction(folder: Path, count: int) -> tuple[float, float]:
 def analysis(count: int) -> float:
     planted = World("shared").sample(count, 0)
     started = time.process_time()
-    dict(resample(*fit_study(planted, Probing()), Bootstrap()).tallies)
+    roles, fits = fit_study(planted, Probing())
+    dict(bootstrap([roles], fits, Bootstrap()).tallies)
     return time.process_time() - started
 
 

@@ -1,7 +1,5 @@
 """A study's AUCs from `scores.parquet`, by scikit-learn and SciPy alone."""
 
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +21,6 @@ STORED_AS = {
             "question_only",
         ),
         "with_outputs": ("outputs_and_generator_probe", "outputs_and_verifier_probe"),
-        "equal_rows": ("ceiling_equal_rows", "transfer_equal_rows"),
         "joint": ("joint_on_generator", "joint_on_verifier"),
         "erased": ("generator_after_erasure", "verifier_after_erasure"),
     }.items()
@@ -95,9 +92,7 @@ def assert_controls_follow_from_scores(folder):
         return fold_weighted_auc(own)
 
     controls = pd.read_csv(folder / "tables/controls.csv").fillna({"train_role": ""})
-    stored = controls[~controls["control"].str.match("(transfer|ceiling)_with")].dropna(
-        subset="auc"
-    )
+    stored = controls[~controls["control"].str.match("ceiling_within")].dropna(subset="auc")
     for row in stored.itertuples():
         expected = auc(STORED_AS.get(row.control, row.control), row.train_role, row.test_role)
         assert row.auc == pytest.approx(expected, abs=1e-9), row.control
@@ -109,35 +104,56 @@ def assert_controls_follow_from_scores(folder):
 
 
 def assert_the_ladder_follows_from_scores(folder):
-    """The verdict's share too, which is the last rung's."""
-    series = pd.read_parquet(folder / "scores.parquet").groupby(["train_role", "test_role"])
-    chosen = pd.read_csv(folder / "tables/chosen_layers.csv").query("train_role == test_role")
+    """The verdict's transfer and share too."""
+    scores = pd.read_parquet(folder / "scores.parquet")
+    aucs = scores.groupby(["train_role", "test_role", "layer"]).apply(fold_weighted_auc)
+    chosen = scores.merge(pd.read_csv(folder / "tables/chosen_layers.csv"))
+    ceilings = chosen.query("train_role == test_role").groupby("test_role").apply(fold_weighted_auc)
 
-    @cache
-    def margin(train, test, layer=None):
-        own, layers = series.get_group((train, test)), chosen[chosen["train_role"] == train]
-        own = own[own["layer"] == layer] if layer else own.merge(layers[["fold", "layer"]])
-        return fold_weighted_auc(own) - 0.5
+    def mean(train, test, layers):
+        return aucs[train, test][[int(layer) for layer in str(layers).split()]].mean()
 
-    ladder = pd.read_csv(folder / "tables/ladder.csv")
-    for (probe, is_chosen, layer), rungs in ladder.groupby(["train_role", "chosen", "layer"]):
-        margins = np.array(
-            [margin(probe, r, None if is_chosen else layer) for r in rungs["test_role"]]
+    for row in pd.read_csv(folder / "tables/ladder.csv").itertuples():
+        before, after = (
+            mean(row.train_role, r, row.layers) for r in (row.from_role, row.test_role)
         )
-        ceilings = np.array([margin(role, role) for role in rungs["test_role"]])
-        shares = np.maximum(margins, 0) / np.where(ceilings > 0, ceilings, np.nan)
-        np.testing.assert_allclose(
-            rungs[["auc", "ceiling"]].T - 0.5, [margins, ceilings], atol=1e-8
-        )
-        np.testing.assert_allclose(rungs["share"], shares, rtol=1e-6, atol=1e-8)
-        counted, usable = rungs[rungs["has_signal"]], shares[rungs["has_signal"]]
-        kept = [min(1, max(usable[index:])) for index in range(len(usable))]
-        np.testing.assert_allclose(counted["kept"], kept, atol=1e-6)
-        np.testing.assert_allclose(counted["loss"][1:], -np.diff(kept), atol=1e-6)
-    last = ladder.query("chosen and train_role == 'verifier'").iloc[-1]
+        loss = before - after if row.from_auc_low > 0.5 else np.nan
+        expected = pytest.approx((before, after, ceilings[row.test_role], loss), 0, 1e-8, True)
+        assert (row.from_auc, row.auc, row.ceiling, row.loss) == expected
     verdict = pd.read_csv(folder / "tables/verdict.csv").iloc[0]
-    assert (verdict["layer"], verdict["transfer"]) == (last["layer"], last["auc"])
-    assert verdict["share"] == pytest.approx(last["share"], nan_ok=True)
+    transfer, margin = mean("verifier", "generator", verdict["layers"]), ceilings["generator"] - 0.5
+    share = max(transfer - 0.5, 0) / margin if margin > 0 else np.nan
+    assert (verdict["transfer"], verdict["share"]) == pytest.approx((transfer, share), nan_ok=True)
+
+
+def assert_the_sides_follow_from_scores(folder):
+    """The thirds too, where the rows are stored."""
+    scores = pd.read_parquet(folder / "scores.parquet")
+    series = scores.groupby(["train_role", "test_role", "layer"])
+    answers = scores.query("train_role == 'generator' and test_role == 'generator'")
+    rows = pd.read_parquet(folder / "controls/rows.parquet").query("role == '0/generator'")
+    confidence = rows.query("label == 1").set_index("question_id")["top_probability"]
+    thirds = (confidence.rank(method="min") - 1) * 3 // len(confidence)
+
+    def counted(row, layer):
+        planted = series.get_group((row.train_role, row.test_role, layer))
+        if row.measure.startswith("auc"):
+            asked = answers.loc[answers["label"] == (row.measure == "auc_missed"), "question_id"]
+            return fold_weighted_auc(planted[planted["question_id"].isin(asked)])
+        own_role = {"verifier": "self_verifier", "forced_answer": "own_answer"}[row.test_role]
+        errors = series.get_group((row.train_role, own_role, layer)).query("label == 1")
+        for third, name in enumerate(("unsure", "middle", "sure")):
+            if row.measure == f"sides_with_model_{name}":
+                errors = errors[errors["question_id"].map(thirds) == third]
+        both = errors.merge(planted.query("label == 0"), on=["question_id", "fold"])
+        own, gold = both["score_x"], both["score_y"]
+        return (own < gold).mean() + (own == gold).mean() / 2
+
+    sides = pd.read_csv(folder / "tables/sides.csv", dtype={"layers": str})
+    assert len(sides)
+    for row in sides.itertuples():
+        expected = np.mean([counted(row, int(layer)) for layer in row.layers.split()])
+        assert row.value == pytest.approx(expected, abs=1e-9), row.measure
 
 
 def assert_the_plain_table_follows_from_scores(folder):

@@ -68,7 +68,7 @@ def test_orthogonal_axes_from_the_three_required_columns(tmp_path):
         verdict["controls_left_out"].split()
     )
     assert controls.loc["generator_after_erasure", "difference"] > -0.02
-    assert (verdict["obstacle"], verdict["lost_at"]) == ("unknown", "wording role label timing")
+    assert (verdict["obstacle"], verdict["sides_with"]) == ("unknown", "unknown")
     summary = (tmp_path / "out/summary.md").read_text()
     assert summary.startswith("**Role-bound") and "Left out: within_self_verifier" in summary
     assert len(list((tmp_path / "out/figures").iterdir())) == 12

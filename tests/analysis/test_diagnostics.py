@@ -64,7 +64,7 @@ def test_a_verifier_that_gives_one_word_is_warned_of(says_no, warned):
 @pytest.mark.parametrize(
     ("chosen", "C", "named"),
     [
-        ([1e-4] * 2 + [1e-3], "auto", "smallest"),
+        ([1e-5] * 2 + [1e-3], "auto", "smallest"),
         ([0.1] * 3, "auto", "largest"),
         ([1e-4, 1e-3, 0.1], "auto", None),
         ([0.1] * 3, 0.1, None),

@@ -1,156 +1,99 @@
-"""The ladder's rules on hand-set AUCs, and the whole of it in planted worlds."""
+"""The ladder's steps, and whose side the probe is on."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from recompute import (
-    assert_tables_follow_from_scores,
-    assert_the_ladder_follows_from_scores,
-    assert_the_plain_table_follows_from_scores,
-)
-from sklearn.metrics import roc_auc_score
 
-import roleprobe
-from benchmarks.calibration import run_worlds, summary
-from benchmarks.ladder_worlds import WIDTH, WORLDS
+from benchmarks.calibration import evidence_of
+from benchmarks.ladder_worlds import WORLDS
+from roleprobe.findings.ladder import obstacles
+from roleprobe.findings.sides import sides_with
+from roleprobe.findings.verdict import obstacle
 from roleprobe.probes.settings import Probing
-from roleprobe.prompts.ladder_names import LADDER_NAMES
-from roleprobe.statistics.ladder import LADDERS, climb, obstacle
+from roleprobe.statistics.settings import Bootstrap
 from roleprobe.study.in_memory import Analysis
 
-RUNGS = list(LADDERS["verifier"].values())
-CANDIDATE_RUNGS = list(LADDERS["verifier_at_candidate"].values())
+
+def evidence(world, questions=500):
+    sample = WORLDS[world].sample(questions, 0, [5])
+    return evidence_of(sample, Bootstrap(resamples=200), Probing(folds=3, C=1e-3))
 
 
-class HandSet:
-    """Stands in for ResampledAucs. Every role's own AUC is 0.8, unless it is `silent`."""
+def steps(found, *without):
+    ladder = [role for role in found.ladder if role not in without]
+    return (
+        replace(found, ladder=ladder, tables={}).table("ladder").query("chosen").set_index("step")
+    )
 
-    verdict_layers = None
 
-    def __init__(self, shares, candidate=None, self_verifier=None, silent=(), error=0.005):
-        self.shares = {("verifier", r): s for r, s in zip(RUNGS, [1, *shares], strict=True)}
-        for role, share in zip(CANDIDATE_RUNGS, [1, *candidate] if candidate else (), strict=False):
-            self.shares["verifier_at_candidate", role] = share
-        self.shares["verifier", "self_verifier"] = self_verifier
-        self.roles = {test for (_, test), share in self.shares.items() if share is not None}
-        self.silent, self.error = silent, error
+@pytest.fixture(scope="module")
+def role():
+    return evidence("role")
 
-    def has(self, key):
-        return key.test in self.roles
 
-    def choice(self, key):
-        return None
+def test_a_probe_at_chance_has_nothing_to_lose(role):
+    found = steps(role)
+    assert found["loss"].isna().to_dict() == {
+        **{"wording": False, "site": False, "role": False, "label": True, "timing": True}
+    }
+    assert found.loc["role", "exceeds"] == "wording site"
+    assert found.loc["role", "ceiling"] > 0.78, "a probe that is trained there wins it back"
 
-    def nested(self, key):
-        return self.at(key, None)
 
-    def at(self, key, layers):
-        share = 1 if key.train == key.test else self.shares[key[:2]]
-        noise = np.random.default_rng(list(str(key).encode())).normal(0, self.error, 501)
-        return 0.5 + 0.3 * share * (key.test not in self.silent) + noise * (np.arange(501) > 0)
+def test_without_the_candidates_token_the_verifiers_probe_takes_the_last_steps(role):
+    found = steps(role, "verifier_at_candidate")
+    assert list(found.index) == ["wording", "role", "label", "timing"]
+    assert set(found["train_role"]) == {"verifier"} and found.loc["role", "loss_low"] > 0.2
 
-    @property
-    def ladder(self):
-        return self.roles & set(LADDER_NAMES)
+
+def test_a_step_that_would_span_a_missing_rung_is_never_named(role):
+    assert list(steps(role, "forced_answer").index) == ["wording", "site", "timing"]
+    assert obstacles(steps(role, "forced_answer").reset_index()) == []
+    assert obstacles(replace(role, ladder=[], tables={}).table("ladder")) == []
+
+
+def test_a_loss_is_signed_and_no_later_step_hides_it():
+    """The probe is lost in the model's own turn, and finds the generator's errors again."""
+    world = replace(WORLDS["role"], axes="aaaha")
+    found = steps(evidence_of(world.sample(900, 0, [5]), Bootstrap(resamples=200)))
+    assert found.loc["role", "loss_low"] > 0.05 and found.loc["timing", "loss_high"] < -0.05
+
+
+def test_obstacles_are_the_losses_shown_to_be_large_and_the_largest_is_the_obstacle():
+    rows = [("wording", 0.08, 0.06), ("site", 0.3, 0.04), ("role", np.nan, np.nan)]
+    table = pd.DataFrame([*rows, ("label", 0.2, 0.051)], columns=["step", "loss", "loss_low"])
+    found = obstacles(table.assign(chosen=True))
+    assert found == ["label", "wording"] and obstacles(table.assign(chosen=False)) == []
+    named = [obstacle(name, found) for name in ("shared", "no_signal", "inconclusive")]
+    assert named == ["none", "unknown", "label"] and obstacle("role_bound", []) == "unknown"
 
 
 @pytest.mark.parametrize(
-    ("aucs", "expected"),
+    ("known_low", "share", "side"),
     [
-        (HandSet([0, 0, 0, 0]), "wording"),
-        (HandSet([1, 0, 0, 0]), "role"),
-        (HandSet([1, 1, 0, 0]), "label"),
-        (HandSet([1, 1, 1, 0]), "timing"),
-        (HandSet([0, 0, 1, 0]), "timing"),
-        (HandSet([1, 0.65, 0.6, 0]), "timing"),
-        (HandSet([0.8, 0.6, 0.4, 0.2]), "unknown"),
-        (HandSet([1, 1, 1, 0], error=0.15), "unknown"),
-        (HandSet([1, None, 0, 0]), "unknown"),
-        (HandSet([None, 1, 1, 0]), "timing"),
-        (HandSet([1, 1, 0, 0], silent=["forced_answer"]), "unknown"),
-        (HandSet([1, 0, 0, 0], candidate=[1, 1, 0]), "site"),
-        (HandSet([1, 1, 0, 0], candidate=[1, 1, 0]), "site"),
-        (HandSet([1, 0, 0, 0], candidate=[0, 0, 0]), "role"),
-        (HandSet([1, 1, 1, 0], candidate=[1, 1, 1]), "timing"),
-        # The other probe loses nothing at `label`, but only because it was lost before.
-        (HandSet([1, 1, 0, 0], candidate=[0, 0, 0]), "label"),
-        (HandSet([1, 0, 0, 0], candidate=[1, 1, 0], silent=["verifier_at_candidate"]), "role"),
-        (HandSet([1, 1, 0, 0], self_verifier=1), "role_and_label"),
-        (HandSet([1, 1, 0, 0], self_verifier=0.2), "label"),
-        (HandSet([1, 1, 0, 0], self_verifier=0.8, error=0.02), "unknown"),
-        (HandSet([1, 0, 0, 0], self_verifier=1), "role"),
+        (0.61, (0.51, 0.6), "model"),
+        (0.61, (0.4, 0.49), "key"),
+        (0.9, (0.49, 0.7), "unknown"),
+        (0.6, (0.7, 0.8), "unknown"),
+        (np.nan, (0.7, 0.8), "unknown"),
+        (0.9, None, "unknown"),
     ],
 )
-def test_the_obstacle_is_the_largest_loss_that_is_shown(aucs, expected):
-    assert obstacle(aucs, aucs.ladder, "role_bound") == expected
-    assert obstacle(aucs, aucs.ladder, "shared") == "none"
-    assert obstacle(aucs, aucs.ladder, "no_signal") == "unknown"
+def test_a_side_needs_a_probe_that_works_and_an_interval_clear_of_a_half(known_low, share, side):
+    rows = [("auc_known", known_low, 1), *([("sides_with_model", *share)] if share else [])]
+    table = pd.DataFrame(rows, columns=["measure", "low", "high"])
+    assert sides_with(table.assign(train_role="verifier", value=0.5)) == side
 
 
-@given(st.lists(st.floats(-0.5, 1.5), min_size=4, max_size=4), st.floats(0.002, 0.04))
-def test_the_losses_add_up_to_what_is_missing_at_the_end(shares, error):
-    aucs = HandSet(shares, error=error)
-    climbed = climb(aucs, aucs.ladder)
-    losses = [climbed.loss(step) for step in list(climbed.rungs)[1:]]
-    assert sum(loss for loss, _, _ in losses) == pytest.approx(1 - np.clip(shares[-1], 0, 1))
-    for value, low, high in (*losses, *map(climbed.kept, climbed.rungs)):
-        assert 0 <= low <= value + 1e-9 and value - 1e-9 <= high <= 1
-
-
-@pytest.mark.parametrize("name", ["role", "confidence", "letter"])
-def test_a_worlds_true_auc_is_that_of_a_large_sample(name):
-    sample = WORLDS[name].sample(12_000, 0, layers=[5])
-    for role in ("verifier", "generator"):
-        rows, vectors = sample.layer(role, 5)
-        labels = rows["label"].to_numpy()
-        direction = vectors[labels == 1].mean(0) - vectors[labels == 0].mean(0)
-        direction += np.random.default_rng(0).normal(0, direction.std() / 2, WIDTH)
-        expected = roc_auc_score(labels, vectors @ direction)
-        assert WORLDS[name].true_auc(direction, role, 5) == pytest.approx(expected, abs=0.012)
-
-
-@pytest.mark.slow
-def test_each_planted_world_gets_its_verdict_obstacle_and_shortcut():
-    found = pd.DataFrame(run_worlds(WORLDS, 2000, seed=0, layers=[1, 5])).set_index("world")
-    expected = pd.DataFrame(WORLDS.values(), list(WORLDS))[["verdict", "obstacle"]]
-    assert found[["verdict", "obstacle"]].to_dict() == expected.to_dict()
-    assert found["right shortcut"].dropna().to_dict() == {"confidence": True, "letter": True}
-    assert not found["false shortcut"].any()
-
-
-@pytest.mark.slow
-def test_small_studies_are_rarely_wrong_and_their_intervals_cover():
-    worlds = ["timing", "no_signal"]
-    studies = [s for seed in range(20) for s in run_worlds(worlds, 150, seed, layers=[1, 5])]
-    found = summary(pd.DataFrame(studies)).loc[150, "all"]
-    assert found["wrong"] <= 5 and found["names role"] == 0
-    assert found[["covers ceiling", "covers transfer", "covers losses"]].min() >= 85
-
-
-@pytest.mark.slow
-def test_analyze_builds_the_ladder_and_does_not_blame_the_role_for_timing(tmp_path, cli, undrawn):
-    WORLDS["timing"].sample(1500, 0, layers=[1, 5]).save(tmp_path)
-    (tmp_path / "study.yaml").write_text(
-        "{probe: {C: 0.001, folds: 3}, bootstrap: {resamples: 200}}"
-    )
-    out, config = tmp_path / "out", tmp_path / "study.yaml"
-    code, printed, _ = cli(
-        "analyze", tmp_path / "activations", "--out", out, "--configfile", config
-    )
-    assert code == 0 and "The obstacle is timing" in printed and "the role" not in printed
-    assert_tables_follow_from_scores(out)
-    assert_the_ladder_follows_from_scores(out)
-    assert_the_plain_table_follows_from_scores(out)
-    results = roleprobe.Results.open(out)
-    assert (results.verdict.name, results.verdict.layer) == ("role_bound", 5)
-    assert set(results.tables["transfer_matrix"]["test_role"]) == {
-        *("generator", "verifier", "self_verifier")
-    }
-    page = (out / "report.html").read_text()
-    assert page.index('id="figure_ladder"') < page.index('id="figure_main"')
-    assert page.count("0.823 ") == 1, "the paper's numbers stand in one place"
+def test_a_probe_that_reads_belief_sides_with_the_model_the_more_the_surer_it_is():
+    table = evidence("belief").table("sides")
+    assert sides_with(table) == "model"
+    for _, pair in table.groupby("train_role"):
+        value = pair.set_index("measure")["value"]
+        assert value["auc_known"] > 0.9 and value["auc_missed"] < 0.6
+        assert value["sides_with_model_unsure"] < value["sides_with_model_sure"]
 
 
 def test_a_users_own_role_with_a_rungs_name_is_no_rung():

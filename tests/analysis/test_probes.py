@@ -9,20 +9,23 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.calibration import fit_study
+from benchmarks.calibration import fit_layer, fit_study
+from benchmarks.ladder_worlds import WORLDS
 from benchmarks.worlds import Sample, World
 from roleprobe.errors import UserError
 from roleprobe.probes.auc import auc, count_pairs, ratio
-from roleprobe.probes.basis import iterated_axes
-from roleprobe.probes.controls import add_controls
+from roleprobe.probes.basis import Reduced, iterated_axes
+from roleprobe.probes.controls import fit_controls
 from roleprobe.probes.cosine import compare_directions
 from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
-from roleprobe.probes.fold_probes import FoldProbes
+from roleprobe.probes.fold_probes import fit_probes
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.kinds import kind_named, kind_names, logistic
+from roleprobe.probes.per_layer import fit_bases
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows
 from roleprobe.probes.settings import Probing
+from roleprobe.probes.states import States
 from roleprobe.statistics.series import out_of_fold
 
 WORLD = World("shared", width=48)
@@ -34,20 +37,17 @@ def study_auc(sample, key, **keys):
 
 
 @pytest.mark.parametrize(
-    ("questions", "pca", "C"), [(200, 8, 0.01), (40, 16, 1.0), (200, None, 0.1)]
+    ("questions", "pca", "C"), [(200, 8, 0.01), (40, 16, 1.0), (200, None, 0.1), (200, 8, 1e-5)]
 )
 def test_scores_equal_a_scikit_learn_pipeline(questions, pca, C):
     sample = WORLD.sample(questions, 0)
     roles, fits = fit_study(sample, Probing(pca=pca, C=C))
     for train, test in (CEILING[:2], TRANSFER[:2]):
         used, held_out = roles[train].folds != 0, roles[test].folds == 0
-        steps = (
-            StandardScaler(),
-            PCA(pca, svd_solver="full"),
-            LogisticRegression(C=C, tol=1e-9, max_iter=9999),
-        )
-        pipeline = make_pipeline(*steps)
-        pipeline.fit(sample.vectors[train][used].astype(float), roles[train].labels[used])
+        blind = make_pipeline(StandardScaler(), PCA(pca, svd_solver="full"))
+        features = blind.fit_transform(sample.vectors[train].astype(float))
+        probe = LogisticRegression(C=C, tol=1e-12, max_iter=9999, solver="newton-cholesky")
+        pipeline = make_pipeline(blind, probe.fit(features[used], roles[train].labels[used]))
         vectors = sample.vectors[test][held_out]
         expected = pipeline.decision_function(vectors)
         for found in (fits[0].scores[Key(train, test)], fits[0].probes[train].score(vectors)):
@@ -59,34 +59,75 @@ def test_scores_equal_a_scikit_learn_pipeline(questions, pca, C):
 @pytest.mark.parametrize(
     "kind", [pytest.param(k, marks=[pytest.mark.slow] * (k == "mlp")) for k in kind_names()]
 )
-def test_no_fit_sees_a_held_out_question(kind):
-    sample = WORLD.sample(45, 0, own_answers=True)
+def test_no_fit_sees_a_held_out_label(kind):
+    sample, probing = WORLD.sample(45, 0, own_answers=True), Probing(folds=3, pca=6, kind=kind)
     roles = assign_folds(sample.tables, 3, 0)
-    watched = roles["generator"].units[roles["generator"].folds == 0][0]
 
     def scores(spoiled):
-        """The scores of one held-out question, after the labels and vectors of others changed."""
-        changed, vectors = {}, {}
+        """The scores of the first fold, after some labels were flipped."""
+        changed = {}
         for role, rows in roles.items():
-            hit = spoiled(rows)
-            labels = pa.array(np.where(hit, 1 - rows.labels, rows.labels), pa.int8())
+            labels = pa.array(np.where(spoiled(rows), 1 - rows.labels, rows.labels), pa.int8())
             changed[role] = Rows(rows.table.set_column(2, "label", labels))
-            vectors[role] = (
-                sample.vectors[role] * np.where(hit, np.float32(-3), np.float32(1))[:, None]
-            )
-        cell = FoldProbes(changed, vectors, 0, Probing(folds=3, pca=6, kind=kind))
-        add_controls(cell)
-        return {
-            key: values[roles[key.test].units[roles[key.test].folds == 0] == watched]
-            for key, values in cell.results.scores.items()
-        }
+        states = States(lambda role, _: (changed[role].table, sample.vectors[role]))
+        bases = fit_bases([changed], states, probing, 1)
+        fits = fit_layer(changed, sample.vectors, probing)
+        controls = fit_controls([changed], states, {1: bases}, {1: fits}, probing)[0]
+        return fits[0].scores | {key: controls.scores[key] for key in controls.layers}
 
     before = scores(lambda rows: np.zeros(len(rows), bool))
-    after = scores(lambda rows: (rows.folds == 0) & (rows.units != watched))
+    after = scores(lambda rows: rows.folds == 0)
     trained_on = scores(lambda rows: rows.folds == 1)
     for key, values in before.items():
         np.testing.assert_allclose(after[key], values, rtol=1e-6, err_msg=str(key))
         assert not np.allclose(trained_on[key], values, rtol=1e-6), key
+
+
+def widened(name, seed):
+    """More dimensions than rows, where a basis follows the rows that it has seen most closely.
+
+    A state that two roles share stays one state.
+    """
+    sample, random = WORLDS[name].sample(90, seed, [5]), np.random.default_rng(seed)
+    noise, tables, vectors = random.standard_normal((2, 90, 4, 240), np.float32), {}, {}
+    for role in ("generator", "verifier", "self_verifier"):
+        tables[role], states = sample.layer(role, 5)
+        question = [int(name[1:]) for name in tables[role]["question_id"].to_pylist()]
+        letter = ["ABCD".index(letter) for letter in tables[role]["candidate"].to_pylist()]
+        vectors[role] = np.hstack([states, noise[int(role == "generator"), question, letter]])
+    return assign_folds(tables, 3, 0), vectors
+
+
+def aucs_of(roles, fits):
+    series = {key: (out_of_fold(roles, fits, key), roles[key.test]) for key in fits[0].scores}
+    return [auc(scores, rows.labels, rows.folds) for scores, rows in series.values()]
+
+
+@pytest.mark.slow
+def test_a_basis_that_saw_the_test_rows_makes_no_signal_within_or_between_roles():
+    """The verifier's basis has seen all of the self-verifier's right rows, and few wrong ones."""
+    probing, found = Probing(folds=3, pca=12, C=1e-2), []
+    for seed in range(25):
+        roles, vectors = widened("no_signal", seed)
+        found.append(aucs_of(roles, fit_layer(roles, vectors, probing)))
+    np.testing.assert_allclose(np.mean(found, 0), 0.5, atol=0.04)
+    assert np.mean(found) == pytest.approx(0.5, abs=0.015)
+
+
+@pytest.mark.slow
+def test_shuffled_labels_give_chance_under_the_shared_basis():
+    sample, probing, found = WORLD.sample(150, 0), Probing(folds=3, pca=12, C=1e-2), []
+    bases = {role: Reduced.of(vectors, 12) for role, vectors in sample.vectors.items()}
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        tables = {
+            role: table.set_column(2, "label", table["label"].take(random.permutation(len(table))))
+            for role, table in sample.tables.items()
+        }
+        roles = assign_folds(tables, 3, 0)
+        fits = [fit_probes(roles, sample.vectors, bases, fold, probing) for fold in range(3)]
+        found.append(aucs_of(roles, fits))
+    np.testing.assert_allclose(np.mean(found, 0), 0.5, atol=0.025)
 
 
 @given(st.integers(0, 99), st.integers(3, 6))
@@ -142,7 +183,7 @@ def test_the_difference_of_means_is_just_that():
     roles, fits = fit_study(sample, Probing(kind="mean_difference", pca=None))
     used = roles["generator"].folds != 0
     scaler = StandardScaler()
-    x, y = scaler.fit_transform(sample.vectors["generator"][used]), roles["generator"].labels[used]
+    x, y = scaler.fit_transform(sample.vectors["generator"])[used], roles["generator"].labels[used]
     expected = (x[y == 1].mean(0) - x[y == 0].mean(0)) / scaler.scale_
     np.testing.assert_allclose(fits[0].probes["generator"].direction, expected, atol=2e-3)
 

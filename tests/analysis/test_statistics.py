@@ -4,21 +4,20 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.calibration import fit_study
 from benchmarks.worlds import World
+from roleprobe.probes.choice import choose_layers
 from roleprobe.probes.fits import CEILING, TRANSFER
 from roleprobe.probes.settings import Probing
-from roleprobe.statistics.bootstrap import resample
+from roleprobe.statistics.bootstrap import bootstrap
 from roleprobe.statistics.permutation import permuted_labels
-from roleprobe.statistics.resampled_aucs import choose_layers
 from roleprobe.statistics.resampling import auc_draws, resample_counts
 from roleprobe.statistics.series import out_of_fold
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.statistics.verdict import Findings
 
 
 def test_a_resample_equals_scikit_learn_on_the_repeated_questions():
     roles, fits = fit_study(World("shared", width=16).sample(120, 0), Probing())
     settings = Bootstrap(resamples=20)
-    resampled, counts = resample(roles, fits, settings), resample_counts(roles, settings)
+    resampled, counts = bootstrap([roles], fits, settings), resample_counts(roles, settings)
     assert (counts.sum(0) == 120).all()
     for key in resampled.null:
         rows, scores = roles[key.test], out_of_fold(roles, fits, key)
@@ -53,35 +52,3 @@ def test_a_permutation_keeps_each_questions_rows_together():
 def test_each_fold_takes_its_own_layer_and_the_commonest_is_reported():
     choice = choose_layers([4, 8], np.array([[0.9, 0.6, 0.6], [0.5, 0.7, 0.7]]))
     assert (choice.by_fold, choice.layer) == ((4, 8, 8), 8)
-
-
-def findings(ceiling, verifier, transfer, error):
-    noise = np.random.default_rng(0).normal(0, error, (3, 1001))
-    noise[:, 0] = 0
-    return Findings(*(noise + np.array([[ceiling], [verifier], [transfer]])))
-
-
-@pytest.mark.parametrize(
-    ("aucs", "error", "verdict"),
-    [
-        ((0.75, 0.8, 0.5), 0.06, "inconclusive"),
-        ((0.75, 0.8, 0.5), 0.01, "role_bound"),
-        ((0.75, 0.8, 0.3), 0.03, "role_bound"),
-        ((0.746, 0.823, 0.603), 0.01, "partly_shared"),
-        ((0.75, 0.8, 0.75), 0.01, "shared"),
-        ((0.75, 0.5, 0.5), 0.01, "no_signal"),
-        ((0.5, 0.8, 0.5), 0.1, "inconclusive"),
-    ],
-)
-def test_the_verdict_needs_evidence(aucs, error, verdict):
-    assert findings(*aucs, error).verdict() == verdict
-
-
-def test_inverted_transfer_recovers_nothing():
-    assert findings(0.75, 0.8, 0.3, 0.01).share() == (0, 0, 0)
-
-
-def test_the_questions_that_an_inconclusive_run_asks_for_would_decide():
-    needed = findings(0.75, 0.8, 0.5, 0.06).questions_needed(100)
-    assert findings(0.75, 0.8, 0.5, 0.06 * (100 / needed) ** 0.5).verdict() == "role_bound"
-    assert findings(0.75, 0.8, 0.5, 0.06 * (400 / needed) ** 0.5).verdict() == "inconclusive"

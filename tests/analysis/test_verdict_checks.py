@@ -1,7 +1,5 @@
 """What qualifies a verdict: its layer, permuted probes, shortcuts and further draws of folds."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,11 +10,10 @@ import roleprobe
 from benchmarks.ladder_worlds import WORLDS
 from benchmarks.worlds import World
 from roleprobe.files.csv_files import write_tables
+from roleprobe.findings.shortcuts import explained
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.outputs import detectors, log_odds
 from roleprobe.probes.settings import Probing
-from roleprobe.report.verdict import OBSTACLES, Verdict
-from roleprobe.statistics import shortcuts
 from roleprobe.statistics.resampling import auc_draws, interval, over_splits
 from roleprobe.study.in_memory import Analysis
 
@@ -58,7 +55,6 @@ def test_a_layer_at_which_the_verifier_has_learnt_nothing_decides_nothing(sign):
 def test_the_letter_is_named_when_it_is_all_that_the_roles_share():
     results = roleprobe.compare_roles(two_roles(WORLDS["letter"].sample(900, 0, [5])), **QUICK)
     assert results.verdict.shortcuts == ("letter",)
-    assert "Holding the chosen letter fixed explains the transfer away" in results.verdict.sentence
     scores = results.scores.query("train_role == 'verifier' and test_role == 'verifier'")
     pairs = scores.pivot(index="question_id", columns="label", values="score")
     paired = results.tables["headline"].set_index("signal").loc["paired_accuracy", "value"]
@@ -81,7 +77,7 @@ def test_a_subject_or_a_length_that_carries_the_errors_is_named(column, name):
 
 @pytest.mark.slow
 def test_further_draws_of_the_folds_are_averaged_and_the_first_is_unchanged(tmp_path):
-    sample = two_roles(WORLDS["shared"].sample(120, 0, layers=[4, 5]))
+    sample = two_roles(WORLDS["truth"].sample(120, 0, layers=[4, 5]))
     once = roleprobe.compare_roles(sample, **QUICK)
     thrice = roleprobe.compare_roles(sample, **QUICK | {"probe": QUICK["probe"] | {"repeats": 3}})
     write_tables(thrice.tables, *(tmp_path / "tables" / f"{name}.csv" for name in thrice.tables))
@@ -97,19 +93,23 @@ def test_further_draws_of_the_folds_are_averaged_and_the_first_is_unchanged(tmp_
     assert len(thrice.questions) == 120
 
 
-@pytest.mark.parametrize(("left", "whole", "part"), [(0.52, 1, 0), (0.6, 0, 1), (0.68, 0, 0)])
-def test_a_shortcut_explains_all_of_a_transfer_a_part_or_none(left, whole, part):
-    noise = np.append(0, np.random.default_rng(0).normal(0, 0.005, 200))
-    aucs = SimpleNamespace(
-        verdict_layers=1,
-        has=lambda key: key.control == "same_letter",
-        at=lambda key, _: left + noise if key.control else 0.7 - noise,
-    )
-    [found] = shortcuts.tested_shortcuts(aucs)
-    assert (found.feature, found.explains, found.explains_part) == ("letter", whole, part)
-    assert not shortcuts.explains_away(0.7 - noise, left + 40 * noise), (
-        "a wide interval shows nothing"
-    )
+@pytest.mark.parametrize(
+    ("transfer", "left", "error", "whole", "part"),
+    [
+        (0.7, 0.52, 0.005, True, False),
+        (0.7, 0.58, 0.005, True, False),
+        # Little is left, but that is not shown.
+        (0.7, 0.52, 0.05, False, True),
+        (0.7, 0.67, 0.005, False, True),
+        (0.7, 0.7, 0.005, False, False),
+        (0.7, 0.52, 0.2, False, False),
+        (0.5, 0.4, 0.005, False, False),
+    ],
+)
+def test_a_shortcut_explains_all_of_a_transfer_a_part_or_none(transfer, left, error, whole, part):
+    noise = np.append(0, np.random.default_rng(0).normal(size=400))
+    found = explained(transfer - 0.005 * noise, left + error * noise)
+    assert found == {"explains": whole, "explains_part": part}
 
 
 def test_an_interval_covers_the_spread_between_draws_of_the_folds():
@@ -139,16 +139,3 @@ def test_rows_of_two_roles_are_paired_by_key_or_not_at_all():
     np.testing.assert_allclose(*judged_answers(list("ABC") * 6, swapped))
     assert judged_answers([None] * 18, swapped)[0] is None
     assert judged_answers(list("ABC") * 6, np.arange(1, 18))[0] is None
-
-
-@pytest.mark.parametrize("obstacle", [*OBSTACLES, "unknown"])
-def test_only_the_ladder_may_blame_the_role(obstacle):
-    intervals = {f"{name}{end}": 0.1 for name in ("share", "loss") for end in ("", "_low", "_high")}
-    row = intervals | {"verdict": "role_bound", "obstacle": obstacle, "shortcuts": None, "layer": 1}
-    row["lost_at"] = "role"
-    steps = {"step": ["start", "role"], "train_role": ["verifier", "verifier_at_candidate"]}
-    ladder = pd.DataFrame(steps | intervals | {"has_signal": True, "chosen": True})
-    tables = {"verdict": pd.DataFrame([row]), "warnings": pd.DataFrame({"message": []})}
-    sentence = Verdict.of(tables | {"ladder": ladder}).sentence
-    assert ("the role" in sentence) == (obstacle in ("role", "role_and_label"))
-    assert ("also moves the token" in sentence) == (obstacle == "role")

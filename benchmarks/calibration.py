@@ -13,7 +13,7 @@ from benchmarks.ladder_worlds import STRENGTHS, WORLDS, LadderWorld
 from benchmarks.worlds import Sample
 from roleprobe.activations.dataset import Activations
 from roleprobe.findings.evidence import Evidence
-from roleprobe.findings.ladder import LEAST_LOSS, STEPS
+from roleprobe.findings.ladder import LEAST_LOSS, STEPS, at_tied_layers
 from roleprobe.findings.sides import LEAST_KNOWN
 from roleprobe.findings.verdict import ROLE_BOUND_UP_TO, SHARED_FROM, conclusions, obstacle
 from roleprobe.probes.basis import Reduced
@@ -34,6 +34,8 @@ FIRST_SEED = 1000
 RESAMPLES = 500
 # Choosing C would take five times the fits.
 PROBE = Probing(C=1e-3)
+# No conclusion rests on another role's probe.
+TRAINED = ("generator", "verifier", "verifier_at_candidate")
 TOO_CLOSE = 0.02
 COVERED = ("within roles", "transfer", "sides", "losses")
 
@@ -44,24 +46,26 @@ def fit_study(sample: Sample, probe: Probing) -> tuple[Roles, list[FoldFits]]:
     return roles, fit_layer(roles, sample.vectors, probe)
 
 
-def evidence_of(sample: Activations, resampling: Bootstrap, probe: Probing = PROBE) -> Evidence:
-    """Without the controls, on which no conclusion rests."""
-    roles = assign_folds(
-        {role: sample.rows(role) for role in sample.roles}, probe.folds, probe.seed
-    )
-    fits = {
-        layer: fit_layer(roles, {role: sample.layer(role, layer)[1] for role in roles}, probe)
-        for layer in sample.layers
-    }
+def fit_layer(
+    roles: Roles, vectors: dict[str, np.ndarray], probe: Probing, trained: Sequence[str] = ()
+) -> list[FoldFits]:
+    bases = {role: Reduced.of(vectors[role], probe.pca) for role in trained or roles}
+    ladder = ladder_roles(roles)
+    return [fit_probes(roles, vectors, bases, fold, probe, ladder) for fold in range(probe.folds)]
+
+
+def evidence_of(
+    sample: Activations, resampling: Bootstrap, probe: Probing = PROBE, trained: Sequence[str] = ()
+) -> Evidence:
+    """Without the controls. With `trained`, only those roles get a probe."""
+    rows = {role: sample.rows(role) for role in sample.roles}
+    roles, fits = assign_folds(rows, probe.folds, probe.seed), {}
+    for layer in sample.layers:
+        vectors = {role: sample.layer(role, layer)[1] for role in roles}
+        fits[layer] = fit_layer(roles, vectors, probe, trained)
     resampled = {layer: bootstrap([roles], folds, resampling) for layer, folds in fits.items()}
     questions = len(roles["generator"])
     return Evidence([roles], fits, [], resampled, resampling, ladder_roles(roles), questions)
-
-
-def fit_layer(roles: Roles, vectors: dict[str, np.ndarray], probe: Probing) -> list[FoldFits]:
-    bases = {role: Reduced.of(vectors[role], probe.pca) for role in roles}
-    ladder = ladder_roles(roles)
-    return [fit_probes(roles, vectors, bases, fold, probe, ladder) for fold in range(probe.folds)]
 
 
 def ideal_values(world: LadderWorld) -> dict[str, float]:
@@ -93,7 +97,8 @@ def has_a_right_answer(world: LadderWorld) -> bool:
 
 def run_study(name: str, questions: int, seed: int, probe: Probing = PROBE, **sample) -> dict:
     world, resampling = WORLDS[name], Bootstrap(resamples=RESAMPLES, seed=seed)
-    evidence = evidence_of(world.sample(questions, seed, **sample), resampling, probe)
+    evidence = evidence_of(world.sample(questions, seed, **sample), resampling, probe, TRAINED)
+    evidence.tables["ladder"] = pd.DataFrame(at_tied_layers(evidence))
     found = conclusions(evidence)
     verdict, side, steps = found["verdict"], found["sides_with"], found["obstacles"].split()
     named = {*found["shortcuts"].split(), *found["partial_shortcuts"].split()}

@@ -23,6 +23,7 @@ WIDTH = 16
 # By name, the cosine with the verifier's axis.
 AXES = {"a": 1.0, "h": 0.5, "b": 0.0}
 POPULATION = 400_000
+QUANTILES = 1000
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,21 @@ class Questions:
         """In rising order."""
         return np.sort(softmax(self.belief, 1))
 
+    @cached_property
+    def disbelief(self) -> np.ndarray:
+        """How far a candidate lies behind the best of the others."""
+        second, first = np.sort(self.belief)[:, -2:, None].transpose(1, 0, 2)
+        return np.where(self.belief == first, second, first) - self.belief
+
     def amount(self, holds: str) -> np.ndarray:
         """Questions by candidates: how far a state lies along its axis."""
-        is_wrong = np.arange(4) != self.gold[:, None]
-        is_chosen = np.arange(4) == self.choice[:, None]
-        second, first = np.sort(self.belief)[:, -2:, None].transpose(1, 0, 2)
-        disbelief = np.where(is_chosen, second, first) - self.belief
+        is_wrong, disbelief = np.arange(4) != self.gold[:, None], self.disbelief
         return {
             "truth": 1.3 * is_wrong,
             "belief": 0.9 * disbelief,
             "both": 1.2 * is_wrong + 0.1 * disbelief,
             "even": 0.6 * is_wrong + 0.22 * disbelief,
-            "choice": 2.5 * ~is_chosen,
+            "choice": 2.5 * (disbelief > 0),
             "letter": np.broadcast_to([0, 2.0, 3.0, 3.5], is_wrong.shape),
             "nothing": np.zeros(is_wrong.shape),
         }[holds]
@@ -156,13 +160,18 @@ def _population() -> Questions:
 
 
 @cache
+def _amounts(holds: str) -> np.ndarray:
+    """Of the population's gold answers, distractors and own answers."""
+    asked = _population()
+    candidates = np.column_stack([asked.gold, asked.distractor, asked.choice])
+    return np.take_along_axis(asked.amount(holds), candidates, 1).T
+
+
+@cache
 def _gaps(holds: str, planted: bool, measure: str) -> np.ndarray:
     """Quantiles of a pair's difference along the axis, over the spread of its noise."""
     asked = _population()
-    amount, errs = asked.amount(holds), asked.choice != asked.gold
-    gold, distractor, own = (
-        amount[np.arange(POPULATION), c] for c in (asked.gold, asked.distractor, asked.choice)
-    )
+    errs, (gold, distractor, own) = asked.choice != asked.gold, _amounts(holds)
     if measure.startswith("sides_with_model"):
         # Both rows are of one question, whose half of the noise cancels.
         by_confidence = (gold - own)[errs][np.argsort(asked.probabilities[errs, -1])]
@@ -172,7 +181,7 @@ def _gaps(holds: str, planted: bool, measure: str) -> np.ndarray:
         kept = {"auc": slice(None), "auc_known": ~errs, "auc_missed": errs}[measure]
         wrong, right = (distractor[kept], gold[kept]) if planted else (own[errs], own[~errs])
         gaps = (np.resize(wrong, POPULATION) - np.resize(right[::-1], POPULATION)) / np.sqrt(2)
-    return np.quantile(gaps, (np.arange(2000) + 0.5) / 2000)
+    return np.sort(gaps)[((np.arange(QUANTILES) + 0.5) / QUANTILES * len(gaps)).astype(int)]
 
 
 def _rows(asked: Questions, question: np.ndarray, candidate: np.ndarray) -> pa.Table:

@@ -127,12 +127,14 @@ def assert_the_ladder_follows_from_scores(folder):
 
 
 def assert_the_sides_follow_from_scores(folder):
-    """The thirds too, where the rows are stored."""
     scores = pd.read_parquet(folder / "scores.parquet")
     series = scores.groupby(["train_role", "test_role", "layer"])
     answers = scores.query("train_role == 'generator' and test_role == 'generator'")
-    rows = pd.read_parquet(folder / "controls/rows.parquet").query("role == '0/generator'")
-    confidence = rows.query("label == 1").set_index("question_id")["top_probability"]
+    doubt = pd.read_parquet(folder / "controls/scores.parquet").query(
+        "control == 'top_probability'"
+    )
+    errors = doubt.query("label == 1").drop_duplicates("question_id")
+    confidence = -errors.set_index("question_id")["score"]
     thirds = (confidence.rank(method="min") - 1) * 3 // len(confidence)
 
     def counted(row, layer):
@@ -189,4 +191,4 @@ def assert_the_causal_effects_follow_from_outcomes(folder):
         else:
             fall = own.loc["", "none", 0.0] - steered.loc[1.0]
             expected = fall[1] - fall[0]
-        assert row.effect == pytest.approx(expected, abs=1e-6)
+        assert row.plain_effect == pytest.approx(expected, abs=1e-6)

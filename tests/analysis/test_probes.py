@@ -15,17 +15,15 @@ from benchmarks.worlds import Sample, World
 from roleprobe.errors import UserError
 from roleprobe.probes.auc import auc, count_pairs, ratio
 from roleprobe.probes.basis import Reduced, iterated_axes
-from roleprobe.probes.controls import fit_controls
+from roleprobe.probes.controls import CONTROL_FITS, ControlFold, Layer
 from roleprobe.probes.cosine import compare_directions
-from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, Key
+from roleprobe.probes.fits import CEILING, TRANSFER, WITHIN_VERIFIER, FoldFits, Key
 from roleprobe.probes.fold_probes import fit_probes
 from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.kinds import kind_named, kind_names, logistic
-from roleprobe.probes.per_layer import fit_bases
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows
 from roleprobe.probes.settings import Probing
-from roleprobe.probes.states import States
 from roleprobe.statistics.series import out_of_fold
 
 WORLD = World("shared", width=48)
@@ -62,6 +60,7 @@ def test_scores_equal_a_scikit_learn_pipeline(questions, pca, C):
 def test_no_fit_sees_a_held_out_label(kind):
     sample, probing = WORLD.sample(45, 0, own_answers=True), Probing(folds=3, pca=6, kind=kind)
     roles = assign_folds(sample.tables, 3, 0)
+    bases = {role: Reduced.of(vectors, 6) for role, vectors in sample.vectors.items()}
 
     def scores(spoiled):
         """The scores of the first fold, after some labels were flipped."""
@@ -69,11 +68,12 @@ def test_no_fit_sees_a_held_out_label(kind):
         for role, rows in roles.items():
             labels = pa.array(np.where(spoiled(rows), 1 - rows.labels, rows.labels), pa.int8())
             changed[role] = Rows(rows.table.set_column(2, "label", labels))
-        states = States(lambda role, _: (changed[role].table, sample.vectors[role]))
-        bases = fit_bases([changed], states, probing, 1)
-        fits = fit_layer(changed, sample.vectors, probing)
-        controls = fit_controls([changed], states, {1: bases}, {1: fits}, probing)[0]
-        return fits[0].scores | {key: controls.scores[key] for key in controls.layers}
+        fit = fit_probes(changed, sample.vectors, bases, 0, probing)
+        fold = ControlFold(changed, Layer(sample.vectors, bases, probing), fit, FoldFits(0))
+        # The controls are the same code for every kind.
+        for key, control in CONTROL_FITS if kind == "logistic" else ():
+            control(fold, key)
+        return fit.scores | fold.results.scores
 
     before = scores(lambda rows: np.zeros(len(rows), bool))
     after = scores(lambda rows: rows.folds == 0)

@@ -34,7 +34,7 @@ def test_the_tables_equal_a_count_with_pandas(study):
 
 
 def test_the_scores_give_every_finding_again_and_saving_loses_no_file(found, study, tmp_path):
-    shutil.copytree(study, kept := tmp_path / "kept", ignore=shutil.ignore_patterns(".*", "mani*"))
+    shutil.copytree(study, kept := tmp_path / "kept", ignore=shutil.ignore_patterns(".*"))
     for name in set(FROM_SCORES) - {"verdict"}:
         (kept / "tables" / f"{name}.csv").unlink()
     (kept / "tables/verdict.csv").write_text("verdict,questions\nshared,200\n")
@@ -49,9 +49,7 @@ def test_the_scores_give_every_finding_again_and_saving_loses_no_file(found, stu
 
 def test_scores_without_their_rows_give_the_same_values_and_say_what_is_missing(found, study):
     """As version 0.2 stored them."""
-    shutil.copytree(
-        study, old := study.with_name("old"), ignore=shutil.ignore_patterns(".*", "mani*")
-    )
+    shutil.copytree(study, old := study.with_name("old"), ignore=shutil.ignore_patterns(".*"))
     (old / "controls/rows.parquet").unlink()
     again = roleprobe.recompute(old).tables
     for name in ("sides", "ladder", "headline"):

@@ -68,18 +68,18 @@ def tied():
 def test_transfer_is_the_mean_over_the_layers_that_tie_in_the_probes_own_role(tied):
     found = conclusions(tied)
     assert found["layers"] == "5 7" and found["depends_on_layer"]
-    assert found["transfer_least"] < 0.58 and found["transfer_most"] > 0.74
+    assert found["transfer_least"] < 0.58 and found["transfer_most"] > 0.7
     assert found["transfer"] == pytest.approx(
         (found["transfer_least"] + found["transfer_most"]) / 2
     )
 
 
 def test_only_a_choice_between_tied_layers_widens_an_interval(tied):
-    def widening(evidence):
+    def added(evidence):
         plain = evidence.at(WITHIN_VERIFIER, evidence.choice(WITHIN_VERIFIER))
-        assert evidence.nested(WITHIN_VERIFIER)[0] == plain[0]
-        return evidence.nested(WITHIN_VERIFIER).var() - plain.var()
+        return evidence.nested(WITHIN_VERIFIER) - plain
 
     lead = tied.at(WITHIN_VERIFIER, 5) - tied.at(WITHIN_VERIFIER, 7)
-    assert widening(tied) == pytest.approx(lead.var() / 4, rel=0.4)
-    assert widening(evidence_of(WORLDS["truth"].sample(300, 0, [1, 5]), *QUICK)) == 0
+    assert added(tied)[0] == 0 and added(tied).std() == pytest.approx(lead.std() / 2, rel=0.01)
+    assert abs(np.corrcoef(added(tied), lead)[0, 1]) < 0.2
+    assert not added(evidence_of(WORLDS["truth"].sample(300, 0, [1, 5]), *QUICK)).any()

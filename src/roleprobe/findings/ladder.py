@@ -45,6 +45,9 @@ def ladder(evidence: Evidence) -> pd.DataFrame:
     for layer in evidence.fits:
         for cells in _rows(evidence, dict.fromkeys(evidence.roles, (layer,))):
             records.append(cells | {"layer": layer, "chosen": False, "exceeds": ""})
+    rungs = (step.test_role for step in _steps(evidence).values())
+    ceilings = {role: interval(evidence.nested(Key(role, role))) for role in rungs}
+    records = [cells | prefixed("ceiling", ceilings[str(cells["test_role"])]) for cells in records]
     return pd.DataFrame(records, columns=COLUMNS)
 
 
@@ -79,7 +82,6 @@ def _rows(evidence: Evidence, layers: Mapping[str, Sequence[int]]) -> Iterator[d
             {"step": name, **step._asdict(), "layers": listed(layers[step.train_role])}
             | prefixed("from_auc", interval(aucs[name][0]))
             | estimate(aucs[name][1], "auc")
-            | prefixed("ceiling", interval(evidence.nested(Key(step.test_role, step.test_role))))
             | prefixed("loss", interval(losses[name]))
             | {"exceeds": " ".join(smaller)}
         )

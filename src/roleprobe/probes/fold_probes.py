@@ -25,11 +25,13 @@ def fit_probes(
     probing: Probing,
     ladder: Collection[str] = (),
 ) -> FoldFits:
+    """One for each role that has a basis."""
     fit, learner = FoldFits(fold), Learner.of(probing)
-    for role, rows in roles.items():
-        training, features = rows.folds != fold, bases[role].features.astype(float)
+    for role, (basis, narrow) in bases.items():
+        rows, features = roles[role], narrow.astype(float)
+        training = rows.folds != fold
         tuned = learner.tune(features[training], rows.labels[training], rows.folds[training])
-        raw = tuned.after(bases[role].basis)
+        raw = tuned.after(basis)
         fit.strengths[role], fit.probes[role] = tuned.C, raw.probe
         classes = rows.labels[~training] == np.array([[0], [1]])
         fit.class_sums[role] = classes.astype(float) @ vectors[role][~training]

@@ -105,6 +105,7 @@ def run_study(name: str, questions: int, seed: int, probe: Probing = PROBE, **sa
     record = {
         "world": name,
         "questions": questions,
+        "found": " ".join([verdict, side, *steps]),
         "wrong": verdict not in (world.verdict, "inconclusive")
         or side not in (world.sides_with, "unknown")
         or not set(steps) <= set(world.obstacles)
@@ -153,7 +154,7 @@ def _intervals(
 def summary(records: pd.DataFrame) -> pd.DataFrame:
     """In percent. `all` judges the worlds that have a right answer, and covers with every one."""
     counts = records.filter(regex="covered|intervals").columns
-    judged = records.columns.difference([*counts, "world", "questions"], sort=False)
+    judged = records.columns.difference([*counts, "world", "questions", "found"], sort=False)
     clear = records["world"].map({name: has_a_right_answer(WORLDS[name]) for name in WORLDS})
     records = records.astype(dict.fromkeys(judged, float))
     records.loc[~clear, judged] = np.nan
@@ -180,4 +181,6 @@ def main(args: Namespace) -> None:
     for done, found in enumerate(Parallel(args.cores, return_as="generator")(jobs), 1):
         records += found
         print(f"{done} of {len(jobs)} seeds", file=sys.stderr, flush=True)
-    print(summary(pd.DataFrame(records)).round(1).to_string())
+    table = pd.DataFrame(records)
+    print(summary(table).round(1).to_string())
+    print(table[table["wrong"]].groupby(["questions", "world"])["found"].value_counts())

@@ -11,6 +11,11 @@ from project import ROOT
 
 import roleprobe
 from roleprobe.models.loading import Loader
+from roleprobe.probes import per_layer
+from roleprobe.probes.basis import Reduced, fit_basis
+from roleprobe.probes.fold_probes import fit_probes
+from roleprobe.probes.kinds import logistic
+from roleprobe.statistics.resampled_aucs import ResampledAucs
 from roleprobe.workflow.config import load_config_files
 
 KEPT = ROOT / "tests/first_release"
@@ -20,6 +25,8 @@ ROW_NAMES = [
     *("signal", "control", "measure", "warning", "subject", "detector", "coverage", "fold"),
     *("train_role", "test_role", "train_layer", "test_layer", "training_questions"),
 ]
+# Removed, now in tenths, or fitted in the basis that all folds share.
+CHANGED_ROWS = "transfer_with|ceiling_with.*_confidence|equal_rows|joint|erasure|chance"
 SAME_IN_VERDICT = ["ceiling", "ceiling_low", "within_verifier", "within_verifier_high", "questions"]
 
 
@@ -29,7 +36,23 @@ def study(tmp_path, monkeypatch):
     return tmp_path / "study"
 
 
-def assert_holds_the_old_tables(tables, but=()):
+@pytest.fixture
+def old_method(monkeypatch):
+    """Undoes what the probes have changed on purpose, so that all else must still agree."""
+
+    def with_a_basis_for_each_fold(roles, vectors, _, fold, probing, ladder):
+        bases = {}
+        for role, rows in roles.items():
+            basis = fit_basis(vectors[role][rows.folds != fold], probing.pca)
+            bases[role] = Reduced(basis, basis.features(vectors[role]))
+        return fit_probes(roles, vectors, bases, fold, probing, ladder)
+
+    monkeypatch.setattr(per_layer, "fit_probes", with_a_basis_for_each_fold)
+    monkeypatch.setattr(logistic, "STRENGTHS", (1e-4, 1e-3, 1e-2, 1e-1))
+    monkeypatch.setattr(ResampledAucs, "luck_of_choice", lambda *_: 0.0)
+
+
+def assert_holds_the_old_tables(tables, but=(), refitted=True):
     """Every old row and column, beside whatever is new."""
     for name, old in roleprobe.Results.open(KEPT / "study" / STUDY).tables.items():
         if name in but:
@@ -44,6 +67,10 @@ def assert_holds_the_old_tables(tables, but=()):
             # The self-verifier has no prompt of its own, so the old cure was wrong.
             cure = "(As self_verifier .* Give) that role's", r"\1 the verifier's"
             old, new = (table.replace(*cure, regex=True) for table in (old, new))
+        if refitted and name in ("controls", "headline"):
+            old = old[~old.iloc[:, 0].str.contains(CHANGED_ROWS)].reset_index(drop=True)
+        elif refitted and name == "learning_curve":
+            old = old.groupby("train_role").tail(1).reset_index(drop=True)
         keys = [key for key in ROW_NAMES if key in old]
         keys += ["layer"] * (name in ("layer_sweep", "cosine"))
         new = old[keys].merge(new, "left", keys) if keys else new
@@ -60,11 +87,13 @@ def test_its_results_open_whole(study, tmp_path):
     with pytest.raises(roleprobe.UserError, match="compare_roles"):
         results.direction("verifier", 2)
     results.save(tmp_path / "copy")
-    assert_holds_the_old_tables(roleprobe.Results.open(tmp_path / "copy").tables)
+    assert_holds_the_old_tables(roleprobe.Results.open(tmp_path / "copy").tables, refitted=False)
 
 
 @pytest.mark.slow
-def test_its_config_and_cache_give_its_tables_without_a_forward_pass(study, monkeypatch):
+def test_its_config_and_cache_give_its_tables_without_a_forward_pass(
+    study, monkeypatch, old_method
+):
     config = load_config_files([study / "config.yaml"])
     monkeypatch.setattr(Loader, "model", property(lambda _: pytest.fail("the model was loaded")))
     [model], [dataset] = config.models, config.datasets
@@ -82,7 +111,9 @@ def test_its_config_and_cache_give_its_tables_without_a_forward_pass(study, monk
 
 
 @pytest.mark.slow
-def test_a_program_that_uses_its_names_and_its_monitor_prints_the_same(study, capsys, undrawn):
+def test_a_program_that_uses_its_names_and_its_monitor_prints_the_same(
+    study, capsys, undrawn, old_method
+):
     runpy.run_path("program.py")
     found = json.loads(capsys.readouterr().out.splitlines()[-1])
     expected = json.loads((study / "printed.json").read_text())

@@ -34,15 +34,13 @@ def secret_questions(folder, count, start):
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp(f"folder{SECRET}")
     template = f"template{SECRET} {{{{ question }}}}\n{{{{ options }}}}"
+    generator = {"template": template, "prefill": f"prefill{SECRET}:"}
     activations = roleprobe.extract(
         str(tiny.save_model(folder / "tuned")),
         secret_questions(folder, 40, 0),
         layers=[1],
         examples=secret_questions(folder, 1, 90),
-        prompts={
-            "system": f"system{SECRET}",
-            "generator": {"template": template, "prefill": f"prefill{SECRET}:"},
-        },
+        prompts=tiny.untrained({"system": f"system{SECRET}", "generator": generator}),
     )
     settings = {"probe": {"folds": 3, "C": 1e-3}, "bootstrap": {"resamples": 40}, "cores": 1}
     roleprobe.compare_roles(activations, **settings).save(folder / "out")

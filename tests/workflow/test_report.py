@@ -26,29 +26,33 @@ def test_the_report_in_a_browser(finished):
         page.get_by_role("link", name="tiny on sums").click()
         page.wait_for_load_state()
 
-        assert page.inner_text(".verdict") in (finished.folder / STUDY / "summary.md").read_text()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert (
-            page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
-            == [True] * 7
-        )
-        hidden_widths = page.locator("main > .scroll").evaluate_all(
-            "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
-        )
-        assert len(hidden_widths) > 5 and not any(hidden_widths), "every open table fits a phone"
-
-        page.locator(".verdict .term").first.click()
-        assert page.inner_text(":target dt") == "verdict"
-        targets = page.locator("a[href^='#']").evaluate_all(
-            "(links) => links.map((link) => document.querySelectorAll(link.hash).length)"
-        )
-        assert len(targets) > 40 and set(targets) == {1}
-
+        summary = (finished.folder / STUDY / "summary.md").read_text()
+        answers = page.locator(".verdict, .advice").all_inner_texts()
+        assert len(answers) == 4 and all(answer in summary for answer in answers)
+        assert page.locator("img:visible").count() == 1
         folded = page.locator("details table").first
         assert not folded.evaluate("(table) => table.checkVisibility()")
         page.emulate_media(media="print")
         assert folded.evaluate("(table) => table.checkVisibility()")
         page.emulate_media(media="screen")
+        page.locator(".verdict .term").first.click()
+        assert page.inner_text(":target dt") == "verdict"
+
+        page.locator("details").evaluate_all("(all) => all.forEach((one) => { one.open = true; })")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert (
+            page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
+            == [True] * 8
+        )
+        hidden_widths = page.locator(".scroll").evaluate_all(
+            "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+        )
+        assert len(hidden_widths) > 5 and not any(hidden_widths), "every table fits a phone"
+
+        targets = page.locator("a[href^='#']").evaluate_all(
+            "(links) => links.map((link) => document.querySelectorAll(link.hash).length)"
+        )
+        assert len(targets) > 40 and set(targets) == {1}
 
         page.get_by_role("link", name="errors.html").click()
         page.wait_for_load_state()

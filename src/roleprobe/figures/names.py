@@ -1,3 +1,3 @@
 """The figures that `draw_figures` gives. The workflow needs their names without matplotlib."""
 
-FIGURES = ("ladder", "main", "transfer_matrix", "layersweep", "cosine", "controls")
+FIGURES = ("sides", "ladder", "main", "transfer_matrix", "layersweep", "cosine", "controls")

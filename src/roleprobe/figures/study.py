@@ -1,11 +1,12 @@
-"""A study's figures: the ladder, the paper's four, and the controls."""
+"""A study's figures: the sides, the ladder, the paper's four, and the controls."""
 
 from typing import Any
 
 import pandas as pd
 import seaborn as sns
 
-from roleprobe.figures import ladder
+from roleprobe.figures.ladder import draw_ladder
+from roleprobe.figures.sides import draw_sides
 from roleprobe.figures.style import GREY, PAIRS, PALETTE, band, chance_line, rendering
 from roleprobe.files.csv_files import Tables
 from roleprobe.files.rendered import Files
@@ -21,8 +22,8 @@ NULL_BAND: dict[str, Any] = {"color": "0.82", "label": "verifier → generator, 
 
 def draw_figures(tables: Tables) -> Files:
     headline, files = tables["headline"].set_index("signal"), Files()
-    with rendering(files, "figure_ladder", ladder.SIZE) as drawn:
-        ladder.draw_ladder(drawn, tables)
+    draw_sides(tables["sides"], files)
+    draw_ladder(tables["ladder"], tables["verdict"].iloc[0], files)
     _main(headline, tables["verdict"].iloc[0], files)
     _transfer_matrix(tables["transfer_matrix"], files)
     _layer_sweep(tables["layer_sweep"], files)

@@ -78,3 +78,9 @@ def band(axes: Any, table: Any, x: str, y: str, label: str | None, **style: Any)
     if len(table) == 1:
         axes.vlines(places, table["low"], table["high"], color=style["color"])
     axes.fill_between(places, table["low"], table["high"], color=style["color"], alpha=0.15, lw=0)
+
+
+def point(axes: Any, place: float, value: float, low: float, high: float, **style: Any) -> None:
+    """A value on a horizontal axis, with its interval."""
+    axes.hlines(place, low, high, color=style["color"], linewidth=1.3)
+    axes.plot(value, place, linestyle="", markersize=5.5, clip_on=False, **style)

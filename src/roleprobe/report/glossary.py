@@ -44,12 +44,6 @@ TERMS = (
         "is the yardstick for transfer to that role, not a strict bound.",
     ),
     Term(
-        "confidence",
-        "What the model's output probabilities say about its answer, with no probe: the top "
-        "probability, its margin over the runner-up, and the entropy.",
-        "confidence|top probability",
-    ),
-    Term(
         "control",
         "A further detector or comparison that tests another explanation of the result, such as "
         "that the probe only reads how hard the question is.",
@@ -93,28 +87,12 @@ TERMS = (
     ),
     Term(
         "ladder",
-        "Five roles, the rungs, that lead from verifier to generator. Each step changes one thing: "
-        "the wording, the role (judging or giving the answer), the label (planted errors or the "
-        "model's own) and the timing (after or before the answer). The verifier's probe is "
-        "applied unchanged to every rung, to find where it stops working.",
-        "ladder|rungs?",
+        "Five separate comparisons, the steps. Each changes one thing for a frozen probe: the "
+        "wording, the site (the token that is read), the role (judging or giving the answer), the "
+        "label (planted errors or the model's own) or the timing (after or before the answer).",
     ),
-    Term(
-        "loss",
-        "What one step of the ladder costs. What is kept at a rung is the largest share there or "
-        "at any later rung, up to 100%, and a step's loss is the fall in that. So a dip that "
-        "recovers is no loss.",
-    ),
-    Term(
-        "margin over chance",
-        "An AUC less 0.5.",
-        "margin over chance|(?<=of the )margin|(?<=ceiling&#39;s )margin",
-    ),
-    Term(
-        "matched layer",
-        "The ceiling's layer: the one at which the generator's own probe works best, on the "
-        "training folds.",
-    ),
+    Term("loss", "A frozen probe's AUC before a step of the ladder, less its AUC after it."),
+    Term("margin over chance", "An AUC less 0.5."),
     Term(
         "monitor",
         "A probe of the model's own errors, saved with a calibration and a threshold, which gives "
@@ -123,9 +101,14 @@ TERMS = (
     ),
     Term(
         "obstacle",
-        "Why the probe does not transfer: the step of the ladder with the largest loss, if that is "
-        "shown to exceed 25%. It is the token that is read (site) if a probe that is trained at "
-        "the candidate's token passes that step.",
+        "A step of the ladder whose loss is shown to exceed 0.05. Obstacles say where a frozen "
+        "probe breaks, and need not add up to the gap between transfer and the ceiling.",
+    ),
+    Term(
+        "outputs",
+        "What the model shows with no probe. That is its confidence (the answer's probability, its "
+        "margin over the runner-up, and the entropy), and its own Yes or No about the answer.",
+        "outputs|confidence|top probability",
     ),
     Term(
         "permuted labels",
@@ -163,12 +146,25 @@ TERMS = (
         "share",
         "A transferred probe's margin over chance, as a part of the ceiling's. With a ceiling of "
         "0.8, an AUC of 0.65 is a share of 50%, and one of 0.5 or less is 0%. In the causal test "
-        "it is a direction's effect over that of the tested role's own direction.",
+        "it is a direction's effect over that of the tested role's own direction, where both "
+        "beat the null.",
     ),
     Term(
         "shortcut",
         "Something other than wrongness that explains a transfer: the chosen letter, the subject, "
         "the prompt's length or the model's confidence.",
+    ),
+    Term(
+        "sides",
+        "Where the model is wrong, a probe sides with the model if it rates the model's answer as "
+        "less wrong than the gold one, and otherwise with the answer key. This describes the "
+        "probe, and is no evidence that the model holds the right answer.",
+    ),
+    Term(
+        "tied layers",
+        "Those at which a probe is, in its own role, within 0.01 of its best AUC or not shown to "
+        "be worse. The verdict, the sides and the ladder are means over them.",
+        "tied",
     ),
     Term(
         "transfer",
@@ -179,8 +175,8 @@ TERMS = (
         "verdict",
         "A study's conclusion, from the interval of transfer's share: shared (75% or more), "
         "role-bound (25% or less), partly shared (between 10% and 90%), no signal (a role's own "
-        "probe is near chance) or inconclusive. It is read at the layer where the verifier's probe "
-        "works best in its own role.",
+        "probe is near chance) or inconclusive. Role-bound says only that the probe does not "
+        "transfer, not that the role is why.",
         "(?<!spoken )verdict|role-bound|partly shared|^shared|no signal|inconclusive",
     ),
     Term(
@@ -191,14 +187,16 @@ TERMS = (
     ),
 )
 _SPELLINGS = "|".join(f"({term.pattern or term.name + 's?'})" for term in TERMS)
-_MENTION = re.compile(rf"(?<![\w-])(?:{_SPELLINGS})(?![\w-])", re.IGNORECASE)
+_MENTION = re.compile(rf"(?<![\w-])(?:{_SPELLINGS})(?![\w-])|`(?P<code>[^`]+)`", re.IGNORECASE)
 
 
 def linked(text: str) -> Markup:
-    """Each term's first mention becomes a link. Text is escaped, and markup holds no attributes."""
+    """Each term's first mention becomes a link, and backticks mark code. Text is escaped."""
     seen = set()
 
     def link(mention: re.Match[str]) -> str:
+        if mention["code"]:
+            return f"<code>{mention['code']}</code>"
         term = TERMS[(mention.lastindex or 0) - 1]
         if term in seen:
             return mention[0]

@@ -22,10 +22,11 @@ from roleprobe.report import paper
 from roleprobe.report.by_question import by_question
 from roleprobe.report.cases import CAUGHT_ABOVE, CAUGHT_BY, MOST_CASES, error_cases
 from roleprobe.report.glossary import TERMS, linked
-from roleprobe.report.numbers import row_interval, with_interval
+from roleprobe.report.numbers import number, row_interval, with_interval
 from roleprobe.report.provenance import shared_name, shared_title
-from roleprobe.report.text import SIGNALS, ReportText
+from roleprobe.report.text import REFERENCES, SIGNALS, ReportText
 
+MOST_SUMMARY_WORDS = 800
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -54,14 +55,20 @@ PAGES = Environment(
     keep_trailing_newline=True,
     finalize=lambda value: "" if pd.api.types.is_scalar(value) and pd.isna(value) else value,
 )
-PAGES.filters |= {"latex": latex_text, "embedded": _embedded, "linked": linked}
+PAGES.filters |= {"latex": latex_text, "embedded": _embedded, "linked": linked, "number": number}
 PAGES.filters["shared_name"] = shared_name
-PAGES.globals |= {"paper": paper, "with_interval": with_interval, "row_interval": row_interval}
+PAGES.globals |= {"with_interval": with_interval, "row_interval": row_interval}
+PAGES.globals |= {"paper": paper, "signals": SIGNALS, "references": REFERENCES}
 
 
 def summary_page(title: str, tables: Tables, provenance: Mapping[str, Any], causal: Files) -> Files:
+    """Where words run short, the monitors' notes go first, and then the last warnings."""
     report = ReportText(tables | _tables_among(causal), provenance)
-    page = _render("summary.md", report=report, title=shared_title(title, provenance))
+    title, warnings = shared_title(title, provenance), len(report.verdict.warnings)
+    for room in range(warnings + len(report.monitor_notes), -1, -1):
+        page = _render("summary.md", report=report, title=title, room=room)
+        if len(page.split()) <= MOST_SUMMARY_WORDS:
+            break
     return {"summary.md": page.encode()}
 
 
@@ -79,16 +86,14 @@ def report_page(
 ) -> Files:
     report = ReportText(tables | across_layers | _tables_among(causal), provenance)
     title = shared_title(title, provenance)
-    strengths = Learner.of(Probing(**provenance["config"]["probe"])).strengths
     page = _render(
         "report.html",
         report=report,
         title=title,
         figures=figures | (risk_figure or {}) | causal,
         terms=TERMS,
-        methods=_render(
-            "methods.txt", report=report, strengths=strengths, permuted_probes=PERMUTED_PROBES
-        ),
+        permuted_probes=PERMUTED_PROBES,
+        methods=methods_paragraph(report, items),
         latex=_render("table.tex", report=report, title=title),
     )
     errors = _render(
@@ -102,10 +107,17 @@ def report_page(
     return {"report.html": page.encode(), "errors.html": errors.encode()}
 
 
+def methods_paragraph(report: ReportText, items: Sequence[Item] | None) -> str:
+    strengths = Learner.of(Probing(**report.provenance["config"]["probe"])).strengths
+    # Earlier releases did not record it.
+    has_logs = any(item.question.response is not None for item in items or ())
+    return _render("methods.txt", report=report, strengths=strengths, has_logs=has_logs)
+
+
 def write_index(comparison: Path, out: Path) -> None:
     tables = read_tables(*comparison.glob("*.csv"))
     figures = read_files(comparison / "figure_comparison.png")
-    write_text(out, _render("index.html", tables=tables, figures=figures, signals=SIGNALS))
+    write_text(out, _render("index.html", tables=tables, figures=figures))
 
 
 def _render(template: str, **values: Any) -> str:

@@ -19,6 +19,8 @@ PACKAGES = (
     *("bitsandbytes", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "seaborn"),
 )
 OF_EXTRACTION = ("checkpoint", "role_set", "readout", "final_norm", "layers", "left_out")
+# Earlier releases did not record these.
+OF_ANSWERS = ("chosen_prefills", "logged_answers", "logged_reasoning")
 
 
 def record_study(
@@ -34,6 +36,7 @@ def record_study(
         facts["data_hash"] = data_hash(items)
     if record:
         runs = record["runs"]
+        facts |= {name: record[name] for name in OF_ANSWERS if name in record}
         facts |= {name: record[name] for name in OF_EXTRACTION} | {
             "model_revision": record["identity"]["weights"],
             "device": ", ".join(sorted({run["device"] for run in runs})),
@@ -44,6 +47,7 @@ def record_study(
         facts["monitor"] = monitor.saved.card.note
     if answer_monitor:
         facts["answer_monitor"] = answer_monitor.card.note
+        facts["answer_monitor_beats_confidence"] = answer_monitor.card.beats_confidence
     return facts | {"packages": _versions()}
 
 

@@ -4,24 +4,24 @@ import html
 import re
 
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from roleprobe.report import paper
-from roleprobe.report.beside_the_paper import FINDINGS, agreement, two_readings
 from roleprobe.report.glossary import TERMS, linked
+from roleprobe.report.numbers import with_interval
+from roleprobe.report.paper import FINDINGS, agreement
 
 LINK = r'<a class="term" href="#term-([a-z-]+)">(.*?)</a>'
 
 
 def test_the_first_mention_of_a_term_is_its_link():
-    text = "The self-verifier's probes keep 5% of the ceiling's margin; the verifier's probe none."
+    text = "The self-verifier's probes: the ceiling's margin over chance; the verifier's probe."
     assert re.findall(LINK, linked(text)) == [
         ("self-verifier", "self-verifier"),
         ("probe", "probes"),
         ("ceiling", "ceiling"),
-        ("margin-over-chance", "margin"),
+        ("margin-over-chance", "margin over chance"),
         ("verifier", "verifier"),
     ]
     assert not re.findall(LINK, linked("its margin and entropy, a shared axis, forced_role"))
@@ -33,6 +33,14 @@ def test_the_first_mention_of_a_term_is_its_link():
 def test_linked_text_stays_text(parts):
     shown = re.sub(LINK, r"\2", linked(text := "".join(parts)))
     assert "<" not in shown and html.unescape(shown) == text
+
+
+def test_backticks_mark_code():
+    assert linked("Set `probe.C` to `<1`.") == "Set <code>probe.C</code> to <code>&lt;1</code>."
+
+
+def test_zero_has_no_minus_sign():
+    assert with_interval(-0.0001, -0.002, -0.0004, "+.3f") == "+0.000 (-0.002 to +0.000)"
 
 
 def plain_table(**changed):
@@ -54,16 +62,3 @@ def test_a_finding_fails_only_where_the_interval_excludes_it():
         "Against the paper, generator → verifier is above 0.5.",
         "The paper finds that the best transfer is above 0.5, which this run does not show.",
     ]
-
-
-@pytest.mark.parametrize("ceiling_low", [0.7, 0.49])
-def test_the_two_readings_are_set_side_by_side(ceiling_low):
-    verdict = {"transfer": 0.7, "layer": 20, "ceiling_low": ceiling_low}
-    verdict |= {"share": 0.8, "share_low": 0.7, "share_high": 0.9}
-    sweep = {"train_role": ["verifier", "verifier", "generator"], "test_role": "generator"}
-    sweep |= {"auc": [0.6, 0.7, 0.9], "auc_pooled": [0.603, 0.58, 0.5]}
-    tables = {"verdict": pd.DataFrame([verdict]), "layer_sweep": pd.DataFrame(sweep)}
-    text = " ".join(two_readings(tables | {"paper": plain_table()}))
-    assert "at 0.603 (layer 16), and the verdict at 0.700 (layer 20)" in text
-    assert (f"a share of {paper.SHARE} against 80% (70% to 90%)" in text) == (ceiling_low > 0.5)
-    assert text.endswith("by up to 0.120.")

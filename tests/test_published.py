@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -14,6 +15,8 @@ import roleprobe
 from benchmarks.ladder_worlds import WORLDS
 from docs.publish import public, publish
 from roleprobe.figures.study import draw_figures
+from roleprobe.report import paper
+from roleprobe.report.numbers import with_interval
 from roleprobe.workflow.config import load_config_files
 
 PUBLISHED = ROOT / "results/published"
@@ -27,6 +30,7 @@ def assert_every_table_follows(folder):
     recompute.assert_tables_follow_from_scores(folder, probe["repeats"])
     recompute.assert_controls_follow_from_scores(folder)
     recompute.assert_the_ladder_follows_from_scores(folder)
+    recompute.assert_the_sides_follow_from_scores(folder)
     recompute.assert_the_plain_table_follows_from_scores(folder)
     if (folder / "tables/causal.csv").exists():
         recompute.assert_the_causal_effects_follow_from_outcomes(folder)
@@ -88,6 +92,26 @@ def prose(path):
     return " ".join(path.read_text().split())
 
 
+def figures_in(text):
+    return set(re.findall(r"(?:[-+]?\d\.\d{3}|[-+]\d\.\d\d|\d+%)(?: \([^)]+ to [^)]+\))?", text))
+
+
+def figures_of(folder):
+    """Each value of the main tables, alone and with its own interval, and the paper's."""
+    results = roleprobe.Results.open(folder)
+    tables = results.tables | {"ladder": results.tables["ladder"].query("chosen")}
+    yield from figures_in(" ".join([*paper.NUMBERS.values(), results.provenance["answer_monitor"]]))
+    yield from (f"{cosine:.3f}" for cosine in tables["cosine"]["cosine"].agg(["min", "max"]))
+    names = {"verdict", "sides", "ladder", "shortcuts", "controls", "headline", "paper", "causal"}
+    rows = [row for name in names & tables.keys() for row in tables[name].to_dict("records")]
+    for row, form in product(rows, (".3f", "+.3f", "+.2f", ".0%")):
+        for name in (name for name in row if isinstance(row[name], float)):
+            prefix = "" if name in ("value", "auc", "effect") else f"{name}_"
+            yield f"{row[name]:{form}}"
+            if f"{prefix}low" in row:
+                yield with_interval(row[name], row[f"{prefix}low"], row[f"{prefix}high"], form)
+
+
 @pytest.mark.parametrize(
     ("page", "start", "end", "folder"),
     [
@@ -98,21 +122,22 @@ def prose(path):
 )
 def test_a_page_quotes_only_the_studys_figures(page, start, end, folder):
     text = prose(ROOT / page).split(start)[1].split(end)[0]
-    quoted = re.findall(r"(?:[-+]?\d\.\d{3}|\d+%)(?: \([^)]+ to [^)]+\))?", text)
+    quoted = figures_in(text)
+    assert len(quoted) > 3 and not quoted - set(figures_of(folder))
+
+
+@each_study
+def test_the_summary_is_what_its_tables_say(folder):
     summary = (folder / "summary.md").read_text()
-    assert len(quoted) > 3 and not [figure for figure in quoted if figure not in summary]
-    assert roleprobe.Results.open(folder).verdict.sentence in summary
+    assert all(text in summary for text in roleprobe.Results.open(folder).verdict.answers.values())
 
 
-def test_the_pages_causal_table_is_the_studys():
-    page = (PUBLISHED / "README.md").read_text()
-    for name, rows in pd.read_csv(PUBLISHED / "tables/causal.csv").groupby("direction"):
-        cells = [
-            ("**{:+.2f}**" if row.reading == "beats the null" else "{:+.2f}").format(row.effect)
-            for row in rows.itertuples()
-        ]
-        assert f"| `{name}` | {' | '.join(cells)} |" in page
-        assert " | ".join(f"±{edge:.2f}" for edge in rows["null_high"]) in page
+def test_the_readme_sets_the_monitor_beside_its_best_rival():
+    own, rival = re.findall(r"0\.\d+", prose(ROOT / "README.md").split("open answers it")[1])[:2]
+    page = (ROOT / "docs/monitor.md").read_text()
+    aucs = {name: float(auc) for name, auc in re.findall(r"^\| (.+?) \| \**(0\.\d{3})", page, re.M)}
+    assert float(own) == round(aucs["`answer_monitor/`"], 2)
+    assert float(rival) == max(auc for name, auc in aucs.items() if "monitor" not in name)
 
 
 def test_the_tutorial_shows_the_default_studys_verdict():
@@ -130,7 +155,7 @@ def test_a_pages_example_runs_on_the_default_study(page, shown, capsys):
 
 
 @pytest.mark.slow
-def test_a_study_of_several_draws_is_published_in_place_of_the_last(tmp_path, undrawn):
+def test_a_study_of_several_draws_is_published(tmp_path, undrawn):
     study, out = tmp_path / "study", tmp_path / "out"
     probe = {"folds": 3, "C": 1e-3, "repeats": 2}
     whole, roles = WORLDS["site"].sample(90, 0, [5]), ("generator", "verifier", "forced_answer")
@@ -139,16 +164,14 @@ def test_a_study_of_several_draws_is_published_in_place_of_the_last(tmp_path, un
         {role: {5: whole.layer(role, 5)[1]} for role in roles},
     )
     roleprobe.compare_roles(sample, probe, {"resamples": 40}, cores=1).save(study)
-    (out / "tables").mkdir(parents=True)
-    for name in ("tables/old.csv", "README.md"):
-        shutil.copy(study / "summary.md", out / name)
+    out.mkdir()
+    shutil.copy(study / "summary.md", out / "README.md")
     publish(study, out)
     assert_every_table_follows(out)
     assert {path.name for path in out.iterdir()} == {
         *("README.md", "summary.md", "provenance.json", "scores.parquet"),
-        *("controls", "tables", "figures"),
+        *("controls", "tables", "figures", ".roleprobe.json"),
     }
-    assert not (out / "tables/old.csv").exists()
 
     with pytest.raises(roleprobe.UserError, match="own folder"):
         publish(out, study)

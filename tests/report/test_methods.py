@@ -1,14 +1,15 @@
 """The methods paragraph says how the answers were got."""
 
 import re
+from pathlib import Path
 
 import pytest
-from project import ROOT
 
 import roleprobe
 from roleprobe.report.pages import methods_paragraph
 from roleprobe.report.text import ReportText
 
+ROOT = Path(__file__).parents[2]
 STUDY = roleprobe.Results.open(ROOT / "results/published/facts")
 WAYS = {"forced choice", "greedy reply", "decoded greedily", "teacher forcing"}
 

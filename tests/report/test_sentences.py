@@ -2,18 +2,19 @@
 
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from project import ROOT
 
 import roleprobe
 from roleprobe.files.csv_files import as_stored
 from roleprobe.report.pages import summary_page
 
+ROOT = Path(__file__).parents[2]
 STEPS = ("wording", "site", "role", "label", "timing")
 FEATURES = {"letter": "chosen letter", "subject": "subject", "length": "prompt's length"}
 PUBLISHED = roleprobe.Results.open(ROOT / "results/published")

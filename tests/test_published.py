@@ -101,6 +101,7 @@ def figures_of(folder):
     results = roleprobe.Results.open(folder)
     tables = results.tables | {"ladder": results.tables["ladder"].query("chosen")}
     yield from figures_in(" ".join([*paper.NUMBERS.values(), results.provenance["answer_monitor"]]))
+    yield from (text.split()[0] for text in paper.NUMBERS.values())
     yield from (f"{cosine:.3f}" for cosine in tables["cosine"]["cosine"].agg(["min", "max"]))
     names = {"verdict", "sides", "ladder", "shortcuts", "controls", "headline", "paper", "causal"}
     rows = [row for name in names & tables.keys() for row in tables[name].to_dict("records")]

@@ -69,9 +69,9 @@ def test_orthogonal_axes_from_the_three_required_columns(tmp_path):
     )
     assert controls.loc["generator_after_erasure", "difference"] > -0.02
     assert (verdict["obstacle"], verdict["sides_with"]) == ("unknown", "unknown")
-    summary = (tmp_path / "out/summary.md").read_text()
-    assert summary.startswith("**Role-bound") and "Left out: within_self_verifier" in summary
-    assert len(list((tmp_path / "out/figures").iterdir())) == 12
+    assert "** Role-bound" in (tmp_path / "out/summary.md").read_text()
+    assert "needs the self_verifier role" in (tmp_path / "out/report.html").read_text()
+    assert len(list((tmp_path / "out/figures").iterdir())) == 14
 
 
 @pytest.mark.slow

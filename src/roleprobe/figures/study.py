@@ -83,9 +83,10 @@ def _layer_sweep(sweep: pd.DataFrame, files: Files) -> None:
         axes = drawn.subplots()
         pairs = sweep.groupby(["train_role", "test_role"])
         transfer = pairs.get_group(("verifier", "generator"))
-        axes.fill_between(
-            _edges(transfer), transfer["null_low"], transfer["null_high"], **NULL_BAND
-        )
+        # Version 0.1 fitted no probes on permuted labels.
+        if "null_low" in transfer:
+            null = transfer["null_low"], transfer["null_high"]
+            axes.fill_between(_edges(transfer), *null, **NULL_BAND)
         for pair, style in PAIRS.items():
             band(axes, pairs.get_group(pair), "layer", "auc", " → ".join(pair), **style)
         chance_line(axes)
@@ -121,7 +122,8 @@ def _controls(controls: pd.DataFrame, headline: pd.DataFrame, files: Files) -> N
     with rendering(
         files, "figure_controls", (6.8, 0.21 * len(shown) + 0.42 * len(groups) + 1)
     ) as drawn:
-        panels = drawn.subplots(len(groups), sharex=True, height_ratios=heights)
+        drawn.subplots(len(groups), sharex=True, height_ratios=heights)
+        panels = drawn.axes
         for axes, (question, group) in zip(panels, groups, strict=True):
             for signal, label, test in (
                 ("within_generator", "ceiling", "generator"),

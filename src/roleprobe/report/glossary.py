@@ -164,7 +164,7 @@ TERMS = (
         "tied layers",
         "Those at which a probe is, in its own role, within 0.01 of its best AUC or not shown to "
         "be worse. The verdict, the sides and the ladder are means over them.",
-        "tied",
+        "tied(?: layers)?",
     ),
     Term(
         "transfer",

@@ -75,5 +75,5 @@ def any_monitor(model, tokenizer, folder: Path) -> Monitor:
         "monitoring": Monitoring(false_alarm_rate=0.5),
         "resampling": Bootstrap(resamples=20),
     }
-    write_monitor(Analysis(found, Probing(folds=3, C=0.1), **settings)["answer_monitor"], folder)
+    write_monitor(Analysis(found, Probing(folds=3, C=0.1), **settings).answer_monitor, folder)
     return Monitor(folder, model, tokenizer=tokenizer)

@@ -46,7 +46,7 @@ def save_monitors(folder, model, is_open=False):
     }
     analysis = Analysis(found, Probing(folds=3, pca=4, C=0.1), **settings)
     calibration = Calibration(weights=(0.8, 0.1, -0.5, 0.3), bias=-2.0)
-    both = {"monitor": analysis["monitor"].saved, "answer_monitor": analysis["answer_monitor"]}
+    both = {"monitor": analysis.monitor.saved, "answer_monitor": analysis.answer_monitor}
     for name, saved in both.items():
         card = saved.card.model_copy(update={"calibration": calibration})
         write_monitor(saved._replace(card=card), folder / name)

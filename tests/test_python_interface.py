@@ -15,7 +15,7 @@ import roleprobe
 from benchmarks.worlds import World
 from roleprobe.findings import controls as control_table
 from roleprobe.probes import controls
-from roleprobe.study.steps import STEPS
+from roleprobe.study.products import PRODUCTS
 
 QUICK = {"probe": {"folds": 3, "C": 1e-3}, "bootstrap": {"resamples": 40}, "cores": 1}
 
@@ -52,8 +52,8 @@ def test_the_readmes_notebook(quiz, tmp_path):
     assert results.figure("ladder").png.startswith(b"\x89PNG")
 
     out = tmp_path / "out"
-    for file in (file for step in STEPS if step.is_result for file in step.files):
-        assert (out / file.removeprefix("{results}/")).exists()
+    for place in (place for product in PRODUCTS.values() for place in product.places):
+        assert (out / place).exists()
     cases = re.search(r'id="case-data">(.*?)</script>', (out / "errors.html").read_text())[1]
     assert {case["id"] for case in json.loads(cases)} == set(asked.query("label == 1")["id"])
     opened = roleprobe.Results.open(out)

@@ -99,5 +99,5 @@ def test_a_probe_that_reads_belief_sides_with_the_model_the_more_the_surer_it_is
 def test_a_users_own_role_with_a_rungs_name_is_no_rung():
     sample = WORLDS["role"].sample(60, 0, layers=[5])
     sample.record = {"left_out": {"forced_answer": "it is the user's"}}
-    assert "forced_answer" not in Analysis(sample, Probing())["ladder"]
-    assert "own_answer" in Analysis(sample, Probing())["ladder"]
+    assert "forced_answer" not in Analysis(sample, Probing()).ladder
+    assert "own_answer" in Analysis(sample, Probing()).ladder

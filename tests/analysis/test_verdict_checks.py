@@ -34,7 +34,7 @@ def two_roles(sample, change=lambda role, rows, layer, vectors: vectors):
 def test_a_layer_at_which_the_verifier_has_learnt_nothing_decides_nothing(sign):
     """At layer 1 the errors lie far out along the direction that noise gave the probe."""
     sample = WORLDS["timing"].sample(1200, 0, layers=[1, 5])
-    noise = Analysis(two_roles(sample), Probing(**QUICK["probe"]))["directions"].get("verifier", 1)
+    noise = Analysis(two_roles(sample), Probing(**QUICK["probe"])).directions.get("verifier", 1)
 
     def change(role, rows, layer, vectors):
         moved = (role, layer) == ("generator", 1)

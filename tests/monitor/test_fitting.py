@@ -31,7 +31,7 @@ def with_answers(sample, forced):
 def test_a_monitor_is_calibrated_on_fresh_planted_questions():
     world = World("orthogonal", 32)
     analysis = Analysis(world.sample(2000, 0).activations(), Probing(folds=4, seed=0))
-    fitted, rows = analysis["fitted_monitors"]["generator"], analysis["splits"][0]["generator"]
+    fitted, rows = analysis.fitted_monitors["generator"], analysis.splits[0]["generator"]
     assert fitted.calibration.uses_confidence
 
     fresh = world.sample(20_000, 1)
@@ -57,7 +57,7 @@ def test_the_questions_that_set_the_threshold_fit_and_choose_nothing():
 
     def fit(spoilt_fold):
         activations = layers[0].activations()
-        roles, random = Analysis(activations, QUICK)["splits"][0], np.random.default_rng(0)
+        roles, random = Analysis(activations, QUICK).splits[0], np.random.default_rng(0)
         vectors = {role: {} for role in roles}
         for layer, sample in enumerate(layers, 1):
             for role, rows in roles.items():
@@ -66,7 +66,7 @@ def test_the_questions_that_set_the_threshold_fit_and_choose_nothing():
                 found[spoilt] = random.normal(size=found[spoilt].shape) * layer
                 vectors[role][layer] = found
         rows = {role: activations.rows(role) for role in roles}
-        return Analysis(type(activations)(rows, vectors), QUICK)["fitted_monitors"]
+        return Analysis(type(activations)(rows, vectors), QUICK).fitted_monitors
 
     whole, same, other = fit(None), fit(THRESHOLD_FOLD), fit(THRESHOLD_FOLD + 1)
     for role in ("generator", "own_answer"):
@@ -81,7 +81,7 @@ def test_forced_answers_train_only_where_they_help(sign):
     sample = World("shared", 48, strength=0.8).sample(150, 3)
     strong = World("shared", 48, strength=2.0 * sign).sample(150, 3).vectors["verifier"]
     centred = strong - strong.mean(0) + sample.vectors["generator"].mean(0)
-    found = Analysis(with_answers(sample, centred).activations(), QUICK)["fitted_monitors"]
+    found = Analysis(with_answers(sample, centred).activations(), QUICK).fitted_monitors
     assert found["own_answer"].uses_forced == (sign == 1)
     labels = sample.tables["generator"]["label"]
     gain = np.subtract(
@@ -93,7 +93,7 @@ def test_forced_answers_train_only_where_they_help(sign):
 def test_rows_without_the_answers_odds_give_no_monitor():
     sample = World("shared", 16).sample(60, 0)
     bare = {role: pa.table(t.select(["question_id", "label"])) for role, t in sample.tables.items()}
-    assert Analysis(replace(sample, tables=bare).activations(), QUICK)["fitted_monitors"] == {}
+    assert Analysis(replace(sample, tables=bare).activations(), QUICK).fitted_monitors == {}
 
 
 @given(st.integers(0, 300), st.sampled_from([0.01, 0.05, 0.1, 0.25, 1 / 3, 0.5, 0.9]))

@@ -26,39 +26,16 @@ rule bootstrap:
         " --resampling {params.resampling:q}"
 
 
-rule bootstrap_baselines:
-    input:
-        splits=rules.folds.output,
-        baseline_fits=rules.baselines.output,
-        receipt=receipt("bootstrap_baselines"),
-    output:
-        "work/studies/{study}/bootstrap/baselines.safetensors",
-    log:
-        "logs/studies/{study}/bootstrap_baselines.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        **job(
-            "bootstrap_baselines",
-            "statistics.bootstrap:bootstrap_baselines",
-            gives="resampled_baselines",
-        ),
-        resampling=as_json(CONFIG.bootstrap),
-    shell:
-        "{params.run} --log {log:q} --splits {input.splits:q}"
-        " --baseline_fits {input.baseline_fits:q} --resampling {params.resampling:q}"
-
-
 rule scores:
     input:
         splits=rules.folds.output,
         fits=every(rules.probe.output),
-        baseline_fits=rules.baselines.output,
+        control_fits=rules.controls.output,
         receipt=receipt("scores"),
     output:
         "results/{study}/scores.parquet",
         "results/{study}/controls/scores.parquet",
+        "results/{study}/controls/rows.parquet",
     log:
         "logs/studies/{study}/scores.log",
     localrule: True
@@ -68,7 +45,7 @@ rule scores:
         **job("scores", "findings.scores:gather_scores", gives="scores"),
     shell:
         "{params.run} --log {log:q} --splits {input.splits:q} --fits {input.fits:q}"
-        " --baseline_fits {input.baseline_fits:q}"
+        " --control_fits {input.control_fits:q}"
 
 
 rule tables:
@@ -77,7 +54,7 @@ rule tables:
         answers=every(ANSWERS),
         fits=every(rules.probe.output),
         resampled=every(rules.bootstrap.output),
-        resampled_baselines=rules.bootstrap_baselines.output,
+        control_fits=rules.controls.output,
         cosines=every(rules.cosine.output),
         receipt=receipt("tables"),
     output:
@@ -95,7 +72,7 @@ rule tables:
     shell:
         "{params.run} --log {log:q} --splits {input.splits:q} --answers {input.answers:q}"
         " --fits {input.fits:q} --resampled {input.resampled:q}"
-        " --resampled_baselines {input.resampled_baselines:q} --cosines {input.cosines:q}"
+        " --control_fits {input.control_fits:q} --cosines {input.cosines:q}"
         " --ladder {params.ladder:q} --probing {params.probing:q}"
         " --resampling {params.resampling:q}"
 

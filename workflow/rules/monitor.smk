@@ -5,7 +5,6 @@ rule fit_monitor:
     input:
         splits=rules.folds.output,
         states=every(ACTIVATIONS),
-        answers=every(ANSWERS),
         fits=every(rules.probe.output),
         receipt=receipt("fit_monitor"),
     output:
@@ -22,8 +21,7 @@ rule fit_monitor:
         probing=PROBING,
     shell:
         "{params.run} --log {log:q} --splits {input.splits:q} --states {input.states:q}"
-        " --answers {input.answers:q} --fits {input.fits:q} --ladder {params.ladder:q}"
-        " --probing {params.probing:q}"
+        " --fits {input.fits:q} --ladder {params.ladder:q} --probing {params.probing:q}"
 
 
 rule monitor:

@@ -19,10 +19,34 @@ rule folds:
         "{params.run} --log {log:q} --rows {input.rows:q} --folding {params.folding:q}"
 
 
+rule basis:
+    input:
+        splits=rules.folds.output,
+        states=every(ACTIVATIONS),
+        receipt=receipt("basis"),
+    output:
+        "work/studies/{study}/bases/layer{layer}.safetensors",
+    log:
+        "logs/studies/{study}/basis/layer{layer}.log",
+    group:
+        "layer"
+    conda:
+        ENVIRONMENT
+    resources:
+        **PROBE_RESOURCES,
+    params:
+        **job("basis", "probes.per_layer:fit_bases", gives="bases"),
+        probing=PROBING,
+    shell:
+        "{params.run} --log {log:q} --splits {input.splits:q} --states {input.states:q}"
+        " --probing {params.probing:q} --layer {wildcards.layer}"
+
+
 rule probe:
     input:
         splits=rules.folds.output,
         states=every(ACTIVATIONS),
+        bases=rules.basis.output,
         receipt=receipt("probe"),
     output:
         "work/studies/{study}/fits/layer{layer}/fold{fold}.safetensors",
@@ -40,8 +64,8 @@ rule probe:
         probing=PROBING,
     shell:
         "{params.run} --log {log:q} --splits {input.splits:q} --states {input.states:q}"
-        " --ladder {params.ladder:q} --probing {params.probing:q} --layer {wildcards.layer}"
-        " --fold {wildcards.fold}"
+        " --bases {input.bases:q} --ladder {params.ladder:q} --probing {params.probing:q}"
+        " --layer {wildcards.layer} --fold {wildcards.fold}"
 
 
 rule cosine:
@@ -68,21 +92,27 @@ rule cosine:
         " --fits {input.fits:q} --probing {params.probing:q} --layer {wildcards.layer}"
 
 
-rule baselines:
+rule controls:
     input:
         splits=rules.folds.output,
-        receipt=receipt("baselines"),
+        states=every(ACTIVATIONS),
+        bases=every(rules.basis.output),
+        fits=every(rules.probe.output),
+        receipt=receipt("controls"),
     output:
-        "work/studies/{study}/fits/baselines.safetensors",
+        "work/studies/{study}/fits/controls.safetensors",
     log:
-        "logs/studies/{study}/baselines.log",
-    localrule: True
+        "logs/studies/{study}/controls.log",
     conda:
         ENVIRONMENT
+    resources:
+        **PROBE_RESOURCES,
     params:
-        **job("baselines", "probes.baselines:fit_baselines", gives="baseline_fits"),
+        **job("controls", "probes.controls:fit_controls", gives="control_fits"),
+        probing=PROBING,
     shell:
-        "{params.run} --log {log:q} --splits {input.splits:q}"
+        "{params.run} --log {log:q} --splits {input.splits:q} --states {input.states:q}"
+        " --bases {input.bases:q} --fits {input.fits:q} --probing {params.probing:q}"
 
 
 rule directions:

@@ -51,7 +51,7 @@ def compare_roles(
     )
     # A bad file is reported before the first fit.
     for layer in reversed(activations.layers):
-        analysis["states"].at(layer, analysis["splits"][0])
+        analysis.states.at(layer, analysis.splits[0])
     return Results.of(analysis, activations)
 
 

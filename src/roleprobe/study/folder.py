@@ -17,10 +17,8 @@ from roleprobe.files.ownership import Stale, require_room, written_in
 from roleprobe.files.swap import recover
 from roleprobe.monitor.format import CARD, PROBE, REFERENCE, read_monitor, write_monitor
 from roleprobe.report.provenance import is_the_workflows
-from roleprobe.study.step import Step
-from roleprobe.study.steps import GIVEN_BY, STEPS
+from roleprobe.study.products import PRODUCTS
 
-RESULT_STEPS = [step for step in STEPS if step.is_result]
 CAUSAL_FILES = ("tables/causal*.csv", "figures/figure_causal.*", "causal/*.parquet")
 MONITOR_FILES = (CARD, PROBE, REFERENCE, MANIFEST)
 VERDICT, PROVENANCE = "tables/verdict.csv", "provenance.json"
@@ -28,7 +26,7 @@ VERDICT, PROVENANCE = "tables/verdict.csv", "provenance.json"
 
 def result_names() -> set[str]:
     """The files that an analysis can write."""
-    return {name for step in RESULT_STEPS for place in _places(step) for name in _files_at(place)}
+    return {name for own in PRODUCTS.values() for place in own.places for name in _files_at(place)}
 
 
 def is_of_a_study(name: str) -> bool:
@@ -64,22 +62,22 @@ def read_all_tables(folder: Path) -> Tables:
 
 def read_product(folder: Path, name: str) -> Any:
     """An earlier release wrote fewer tables and figures, and no directions."""
-    step, stored = GIVEN_BY[name], set(stored_results(folder))
-    places = _places(step)
+    product, stored = PRODUCTS[name], set(stored_results(folder))
+    places = list(product.places)
     present = [place for place in places if stored.intersection(_files_at(place))]
     if not present:
         return None
     # Readers outside `files` know a file by its position, so none may take a missing one's.
-    if not step.format.module.startswith("files."):
+    if not product.module.startswith("files."):
         needed = [p for p in places if p in present or p in earlier_releases.STAMPED]
         present = places[: places.index(needed[-1]) + 1]
-    return step.format.read(*(folder / place for place in present))
+    return product.read(*(folder / place for place in present))
 
 
 def write_products(folder: Path, product: Callable[[str], Any]) -> None:
-    for step in RESULT_STEPS:
-        if (value := product(step.gives)) is not None:
-            step.format.write(value, *(folder / place for place in _places(step)))
+    for name, stored in PRODUCTS.items():
+        if stored.places and (value := product(name)) is not None:
+            stored.write(value, *(folder / place for place in stored.places))
 
 
 def copy_files(source: Path, names: Iterable[str], folder: Path) -> None:
@@ -139,10 +137,6 @@ def _is_the_workflows(folder: Path) -> bool:
 
 def _is_a_result(name: str) -> bool:
     return is_of_a_study(name) and not is_of_activations(name)
-
-
-def _places(step: Step) -> list[str]:
-    return [file.removeprefix("{results}/") for file in step.files]
 
 
 def _files_at(place: str) -> list[str]:

@@ -1,82 +1,176 @@
-"""Runs the steps on one machine, each when what it gives is first asked for."""
+"""The calls that the workflow's rules make, in one process, each when it is first needed."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache, partial, wraps
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from roleprobe.activations.dataset import Activations
+from roleprobe.figures.study import draw_figures
+from roleprobe.files.csv_files import Tables
+from roleprobe.files.rendered import Files
+from roleprobe.findings.layer_transfer import layer_transfer
+from roleprobe.findings.merge import merge
+from roleprobe.findings.scores import Scores, gather_scores
+from roleprobe.monitor.export import ExportedMonitor, export_answer_monitor, export_monitor
+from roleprobe.monitor.figure import draw_risk_coverage
+from roleprobe.monitor.fitting import FittedMonitor, fit_monitors
+from roleprobe.monitor.format import SavedMonitor
+from roleprobe.monitor.settings import Monitoring
+from roleprobe.probes.basis import Bases
+from roleprobe.probes.controls import fit_controls
+from roleprobe.probes.directions import Directions, find_directions
+from roleprobe.probes.fits import FoldFits
+from roleprobe.probes.folds import split
 from roleprobe.probes.pairs import ladder_roles
+from roleprobe.probes.per_layer import fit_bases, fit_cosine, fit_fold
+from roleprobe.probes.rows import Splits
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
-from roleprobe.study.step import Place, Step, named
-from roleprobe.study.steps import GIVEN_BY
+from roleprobe.report.pages import report_page, summary_page
+from roleprobe.report.provenance import record_study
+from roleprobe.statistics.bootstrap import Resampled, bootstrap
+from roleprobe.statistics.settings import Bootstrap
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+# Searching for the numerical libraries is slow.
+_libraries = cache(ThreadpoolController)
+
+
+def _product(make: Callable[[Any], T]) -> cached_property[T]:
+    @wraps(make)
+    def on_one_thread(self: Any) -> T:
+        # As in the workflow: sums then round alike on any number of cores.
+        with _libraries().limit(limits=1):
+            return make(self)
+
+    return cached_property(on_one_thread)
 
 
 class Analysis:
+    """Its properties are those of `roleprobe.study.products`."""
+
     def __init__(
-        self, activations: Activations, probing: Probing, cores: int = 1, **given: Any
+        self,
+        activations: Activations,
+        probing: Probing,
+        cores: int = 1,
+        *,
+        resampling: Bootstrap | None = None,
+        monitoring: Monitoring | None = None,
+        setup: Mapping[str, Any] | None = None,
+        title: str = "",
     ) -> None:
-        """`given` holds the other settings that the steps need, by their names there."""
-        roles, record = activations.roles, activations.record
-        self._layers, self._folds, self._cores = activations.layers, probing.all_folds, cores
-        self._made: dict[str, dict[tuple, Any]] = {}
-        self._given = given | {
-            "probing": probing,
-            "folding": probing.folding,
-            "rows": {role: activations.rows(role) for role in roles},
-            "answers": {role: activations.answers(role) for role in roles},
-            "states": _shared_states(activations),
-            "ladder": ladder_roles(roles, record["left_out"] if record else ()),
-            "record": record,
-            "items": activations.items,
-            "causal": {},
-        }
+        self.activations, self.probing, self.cores = activations, probing, cores
+        self.resampling, self.monitoring = resampling or Bootstrap(), monitoring or Monitoring()
+        self.setup, self.title, self.record = setup or {}, title, activations.record
+        self.states = _shared_states(activations)
+        self.answers = {role: activations.answers(role) for role in activations.roles}
+        self.ladder = ladder_roles(self.answers, self.record["left_out"] if self.record else ())
 
-    def __getitem__(self, name: str) -> Any:
-        return self._value(name, {})
+    @_product
+    def splits(self) -> Splits:
+        rows = {role: self.activations.rows(role) for role in self.activations.roles}
+        return split(rows, self.probing.folding)
 
-    def _value(self, name: str, within: Place) -> Any:
-        if name in within:
-            return within[name]
-        if name in self._given:
-            return self._given[name]
-        step = GIVEN_BY[name]
-        if name not in self._made:
-            self._made[name] = self._run(step)
-        made, places = self._made[name], step.places(self._layers, self._folds, within)
-        return step.gathered(lambda place: made[tuple(place.values())], places, within)
+    @_product
+    def bases(self) -> dict[int, Bases]:
+        return self._by_layer(partial(fit_bases, self.splits, self.states, self.probing))
 
-    def _run(self, step: Step) -> dict[tuple, Any]:
-        places = step.places(self._layers, self._folds, {})
-        calls = [{name: self._value(name, at) for name in step.needs} for at in places]
-        if "fold" in step.over:
-            log.info("Fitting the probes of %d layers in %d folds.", len(self._layers), self._folds)
-        values = _call_all(step, calls, self._cores)
-        return {tuple(at.values()): value for at, value in zip(places, values, strict=True)}
+    @_product
+    def fits(self) -> dict[int, list[FoldFits]]:
+        folds, fits = range(self.probing.all_folds), {}
+        log.info("Fitting the probes of %d layers in %d folds.", len(self.bases), len(folds))
+        for layer, bases in self.bases.items():
+            given = (self.splits, self.states, bases, self.ladder, self.probing, layer)
+            fits[layer] = self._each(partial(fit_fold, *given), folds)
+        return fits
 
+    @_product
+    def cosines(self) -> dict[int, dict[str, float | bool]]:
+        splits, states, fits = self.splits, self.states, self.fits
+        return self._by_layer(lambda at: fit_cosine(splits, states, fits[at], self.probing, at))
 
-def _call_all(step: Step, calls: Sequence[Mapping[str, Any]], cores: int) -> list[Any]:
-    function = named(step.function)
-    # One thread a call, as in the workflow: sums then round alike on any number of cores.
-    with _libraries(step.function).limit(limits=1):
-        if cores == 1 or len(calls) == 1:
-            return [function(**arguments) for arguments in calls]
-        with ThreadPoolExecutor(cores) as pool:
-            return list(pool.map(lambda arguments: function(**arguments), calls))
+    @_product
+    def resampled(self) -> dict[int, Resampled]:
+        splits, fits = self.splits, self.fits
+        return self._by_layer(lambda layer: bootstrap(splits, fits[layer], self.resampling))
 
+    @_product
+    def control_fits(self) -> list[FoldFits]:
+        return fit_controls(self.splits, self.states, self.bases, self.fits, self.probing)
 
-@lru_cache
-def _libraries(function: str) -> ThreadpoolController:
-    """Searching for them is slow, and only an import of a step's function can add one."""
-    return ThreadpoolController()
+    @_product
+    def scores(self) -> Scores:
+        return gather_scores(self.splits, self.fits, self.control_fits)
+
+    @_product
+    def tables(self) -> Tables:
+        fitted = (self.fits, self.control_fits, self.resampled, self.cosines)
+        return merge(self.splits, self.answers, *fitted, self.ladder, self.probing, self.resampling)
+
+    @_product
+    def across_layers(self) -> Tables:
+        return layer_transfer(self.splits, self.states, self.fits, self.resampling)
+
+    @_product
+    def directions(self) -> Directions:
+        return find_directions(self.splits, self.fits, self.probing, self.record)
+
+    @_product
+    def fitted_monitors(self) -> dict[str, FittedMonitor]:
+        return fit_monitors(self.splits, self.states, self.fits, self.ladder, self.probing)
+
+    @_product
+    def monitor(self) -> ExportedMonitor | None:
+        return self._exported(export_monitor)
+
+    @_product
+    def answer_monitor(self) -> SavedMonitor | None:
+        return self._exported(export_answer_monitor)
+
+    @_product
+    def figures(self) -> Files:
+        return draw_figures(self.tables)
+
+    @_product
+    def risk_figure(self) -> Files | None:
+        return draw_risk_coverage(self.monitor)
+
+    @_product
+    def provenance(self) -> dict[str, Any]:
+        items = self.activations.items
+        return record_study(self.setup, self.record, items, self.monitor, self.answer_monitor)
+
+    @_product
+    def summary(self) -> Files:
+        return summary_page(self.title, self.tables, self.provenance, Files())
+
+    @_product
+    def report(self) -> Files:
+        shown = (self.tables, self.across_layers, self.scores, self.figures, self.risk_figure)
+        cases = (self.activations.items, self.answers)
+        return report_page(self.title, *shown, self.provenance, *cases, Files())
+
+    def _exported(self, export: Callable[..., T]) -> T:
+        settings = (self.monitoring, self.resampling)
+        return export(self.splits, self.fitted_monitors, self.record, *settings)
+
+    def _by_layer(self, make: Callable[[int], T]) -> dict[int, T]:
+        layers = self.activations.layers
+        return dict(zip(layers, self._each(make, layers), strict=True))
+
+    def _each(self, make: Callable[[int], T], places: Iterable[int]) -> list[T]:
+        if self.cores == 1:
+            return [*map(make, places)]
+        with ThreadPoolExecutor(self.cores) as pool:
+            return [*pool.map(make, places)]
 
 
 def _shared_states(activations: Activations) -> States:

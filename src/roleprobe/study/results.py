@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ class Results:
         folder: Path | None = None,
         renewed: Collection[str] = (),
     ) -> None:
-        """`product` takes the name of something that a step gives, and gives it or None.
+        """`product` takes a name in `study.products`, and gives it or None.
 
         Those that are `renewed` take the place of what `folder` holds.
         """
@@ -45,11 +45,11 @@ class Results:
     @classmethod
     def of(cls, analysis: Analysis, activations: Activations) -> "Results":
         """Figures and pages wait until they are asked for. All that reads activations is done."""
-        tables = analysis["tables"] | analysis["across_layers"]
-        if monitor := analysis["monitor"]:
+        tables = analysis.tables | analysis.across_layers
+        if monitor := analysis.monitor:
             tables["risk_coverage"] = monitor.risk
         copies = {name: table.copy() for name, table in tables.items()}
-        return cls(analysis.__getitem__, copies, activations)
+        return cls(partial(getattr, analysis), copies, activations)
 
     @classmethod
     def open(cls, folder: str | Path) -> "Results":

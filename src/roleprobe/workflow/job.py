@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from roleprobe.logs import reporting
-from roleprobe.study.steps import GIVEN_BY
+from roleprobe.study.products import PRODUCTS
 from roleprobe.workflow.gpus import claim_gpus
 from roleprobe.workflow.liveness import job_running
 from roleprobe.workflow.receipts import write_receipts
@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> None:
         function = getattr(importlib.import_module(f"roleprobe.{module}"), name)
         made = function(**_parsed(function, rest))
         if job.gives:
-            GIVEN_BY[job.gives].format.write(made, *map(Path, job.outputs))
+            PRODUCTS[job.gives].write(made, *map(Path, job.outputs))
         write_receipts(job.recipe, job.outputs)
 
 

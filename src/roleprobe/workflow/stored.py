@@ -5,8 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from roleprobe.study.step import named
-from roleprobe.study.steps import GIVEN_BY
+from roleprobe.study.products import PRODUCTS, named
 
 # What the jobs that load the model left in the study's folder, by the function that reads it.
 EXTRACTED = {
@@ -20,12 +19,12 @@ EXTRACTED = {
 
 
 def is_stored(name: str, kind: Any) -> bool:
-    return (name in GIVEN_BY or name in EXTRACTED) and kind not in (Path, list[Path])
+    return (name in PRODUCTS or name in EXTRACTED) and kind not in (Path, list[Path])
 
 
 def modules_of(names: Iterable[str]) -> list[str]:
     """Those that read and write these, so that an edit to one of them reruns the job."""
-    modules = {GIVEN_BY[name].format.module for name in names if name in GIVEN_BY}
+    modules = {PRODUCTS[name].module for name in names if name in PRODUCTS}
     return sorted(modules | {EXTRACTED[name].split(":")[0] for name in names if name in EXTRACTED})
 
 
@@ -34,11 +33,10 @@ def read_stored(name: str, kind: Any, paths: list[Path]) -> Any:
     if get_origin(kind) is Mapping and get_args(kind)[0] is int:
         layers = groupby(paths, _layer_of)
         return {layer: read_stored(name, get_args(kind)[1], [*own]) for layer, own in layers}
-    if name in GIVEN_BY:
-        step = GIVEN_BY[name]
-        if "fold" in step.over:
-            return [step.format.read(path) for path in paths]
-        return step.format.read(*paths) if paths else None
+    if name == "fits":
+        return [PRODUCTS[name].read(fold) for fold in paths]
+    if name in PRODUCTS:
+        return PRODUCTS[name].read(*paths) if paths else None
     read: Any = named(EXTRACTED[name])
     if name in ("rows", "answers"):
         return {path.stem: read(path) for path in paths}

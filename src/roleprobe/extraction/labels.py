@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -72,13 +73,17 @@ def relabelled(
                 row["label"], row["status"] = grade_of(*map(row.get, GRADED_COLUMNS))
             elif was_judged:
                 next(upcoming[role.name])["label"] = own["label"]
-    tables = dict(answers)
-    for role, table in answers.items():
-        for name in ("label", "status"):
-            field, values = table.field(name), [row[name] for row in rows[role]]
-            place = table.column_names.index(name)
-            tables[role] = tables[role].set_column(place, field, pa.array(values, field.type))
+    tables = {role: _with_labels(table, rows[role]) for role, table in answers.items()}
     # An answer without a label is shown to no judge.
-    for role in (role.name for role in role_set.roles if role.judges):
-        tables[role] = tables[role].filter(tables[role]["label"].is_valid())
+    for judge in (role.name for role in role_set.roles if role.judges):
+        tables[judge] = tables[judge].filter(tables[judge]["label"].is_valid())
     return tables
+
+
+def _with_labels(table: pa.Table, rows: list[dict[str, Any]]) -> pa.Table:
+    for name in ("label", "status"):
+        field, values = table.field(name), [row[name] for row in rows]
+        table = table.set_column(
+            table.column_names.index(name), field, pa.array(values, field.type)
+        )
+    return table

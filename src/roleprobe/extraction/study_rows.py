@@ -1,7 +1,8 @@
 """A study's run over its questions, as `extract` and the workflow's job share it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.prefills import QUESTIONS, choose_prefills
@@ -19,7 +20,8 @@ def study_rows(
     """`study` holds all questions, of which the runner may have a part."""
     runner.use_prefills(choose_prefills(runner, study, kept_prefills).prefills)
     found = with_progress(runner.rows(), len(runner.items), runner.loader.files.checkpoint.id)
-    enough, first = min(QUESTIONS, len(study)), []
+    enough = min(QUESTIONS, len(study))
+    first: list[Mapping[str, Any]] = []
     for item, rows in zip(runner.items, found, strict=True):
         if len(first) < enough and item.question.choices and item.question.response is None:
             first.append(rows["generator"][0].columns)

@@ -36,7 +36,7 @@ def draw_ladder(ladder: pd.DataFrame, verdict: pd.Series, files: Files) -> None:
             loss = "not\nmeasured"
             if step in steps.index:
                 loss = _row(axes, place, steps.loc[step])
-            look = {"fontweight": "bold"} if step in obstacles else {"color": GREY}
+            look: dict[str, Any] = {"fontweight": "bold"} if step in obstacles else {"color": GREY}
             axes.text(1.02, place, loss, va="center", transform=axes.get_yaxis_transform(), **look)
         chance_line(axes, vertical=True)
         axes.set_yticks(range(len(STEPS)), [f"{step}: {text}" for step, text in STEPS.items()])

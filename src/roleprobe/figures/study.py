@@ -129,7 +129,7 @@ def _controls(controls: pd.DataFrame, headline: pd.DataFrame, files: Files) -> N
                 ("within_generator", "ceiling", "generator"),
                 ("transfer_selected", "transfer, layer chosen for it", "verifier"),
             ):
-                style = PAIRS[test, "generator"] | {"marker": "", "linewidth": 1}
+                style: dict[str, Any] = PAIRS[test, "generator"] | {"marker": "", "linewidth": 1}
                 axes.axvline(headline.loc[signal, "value"], label=label, **style)
             chance_line(axes, vertical=True)
             places = range(len(group))

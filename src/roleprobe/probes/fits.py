@@ -69,7 +69,9 @@ class FoldFits:
 
     @classmethod
     def from_notes(cls, notes: Mapping[str, Any]) -> "FoldFits":
-        keyed = {part: {Key.parse(k): v for k, v in notes[part].items()} for part in NUMBER_PARTS}
+        keyed: dict[str, Any] = {
+            part: {Key.parse(k): v for k, v in notes[part].items()} for part in NUMBER_PARTS
+        }
         pairs = np.array(notes["permuted_pairs"])
         return cls(notes["fold"], strengths=notes["strengths"], permuted_pairs=pairs, **keyed)
 

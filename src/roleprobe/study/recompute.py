@@ -5,15 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from roleprobe.errors import UserError
+from roleprobe.figures.study import draw_figures
 from roleprobe.files.rendered import read_files
 from roleprobe.findings.from_scores import findings_from
+from roleprobe.report.pages import report_page, summary_page
 from roleprobe.statistics.settings import Bootstrap
 from roleprobe.study.folder import read_product, stored_results
 from roleprobe.study.results import Results
-from roleprobe.study.step import named
-from roleprobe.study.steps import GIVEN_BY
-
-REDRAWN = ("figures", "summary", "report")
 
 
 def recompute(folder: str | Path) -> Results:
@@ -28,21 +26,24 @@ def recompute(folder: str | Path) -> Results:
     tables = findings_from(scores, stored.tables, Bootstrap(**provenance["config"]["bootstrap"]))
     known = stored.activations
     answers = {role: known.answers(role) for role in known.roles} if known else {"generator": None}
-    causal = (folder / name for name in stored_results(folder) if "causal" in Path(name).name)
-    given = {
-        "tables": tables,
-        "scores": scores,
-        "title": provenance.get("checkpoint", {}).get("id", "Activations from files"),
-        "items": known.items if known else None,
-        "answers": answers,
-        "causal": read_files(*causal),
+    items = known.items if known else None
+    title = provenance.get("checkpoint", {}).get("id", "Activations from files")
+    names = [name for name in stored_results(folder) if "causal" in Path(name).name]
+    causal = read_files(*(folder / name for name in names))
+
+    def report() -> Any:
+        shown = (product("across_layers"), scores, product("figures"), product("risk_figure"))
+        return report_page(title, tables, *shown, provenance, items, answers, causal)
+
+    renewed = {
+        "tables": lambda: tables,
+        "figures": lambda: draw_figures(tables),
+        "summary": lambda: summary_page(title, tables, provenance, causal),
+        "report": report,
     }
 
     @cache
     def product(name: str) -> Any:
-        if name in REDRAWN:
-            step = GIVEN_BY[name]
-            return named(step.function)(**{need: product(need) for need in step.needs})
-        return given[name] if name in given else read_product(folder, name)
+        return renewed[name]() if name in renewed else read_product(folder, name)
 
-    return Results(product, tables, known, folder, renewed=("tables", *REDRAWN))
+    return Results(product, tables, known, folder, renewed=list(renewed))

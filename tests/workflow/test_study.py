@@ -34,7 +34,7 @@ def test_every_stored_file_carries_its_format_version(finished):
     provenance = finished.json(f"{STUDY}/provenance.json")
     assert provenance["format_version"] == 1
     for monitor in ("monitor", "answer_monitor"):
-        assert finished.json(f"{STUDY}/{monitor}/monitor.json")["format_version"] == 2
+        assert finished.json(f"{STUDY}/{monitor}/monitor.json")["format_version"] == 3
     assert provenance["config"]["probe"] == Probing(folds=3, pca=8).model_dump()
     assert provenance["device"] and provenance["model_revision"] and provenance["data_hash"]
     assert provenance["packages"]["transformers"]

@@ -1,6 +1,6 @@
 """A study's run over its questions, as `extract` and the workflow's job share it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ def study_rows(
     runner.use_prefills(choose_prefills(runner, study, kept_prefills).prefills)
     found = with_progress(runner.rows(), len(runner.items), runner.loader.files.checkpoint.id)
     enough = min(QUESTIONS, len(study))
-    first: list[Mapping[str, Any]] = []
+    first: list[dict[str, Any]] = []
     for item, rows in zip(runner.items, found, strict=True):
         if len(first) < enough and item.question.choices and item.question.response is None:
             first.append(rows["generator"][0].columns)

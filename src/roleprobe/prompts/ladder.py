@@ -51,11 +51,11 @@ def ladder_roles(
 
 def _roles(prompts: Prompts) -> list[Role]:
     generator: dict[str, Any] = dict(prompts.generator) | {"samples": 1}
-    verifier = dict(prompts.verifier)
+    verifier: dict[str, Any] = dict(prompts.verifier)
     built_in = STEM + (THINK if prompts.verifier.reasoning_tokens else "") + REWORDING
     changes: dict[str, Any] = {"template": built_in}
     changes |= prompts.reworded_verifier.model_dump(exclude_none=True)
-    at_once = generator | {"reasoning_tokens": 0}
+    at_once: dict[str, Any] = generator | {"reasoning_tokens": 0}
     return [
         Role(name=REWORDED, like="verifier", **verifier | changes),
         Role(name=AT_CANDIDATE, like="verifier", readout="candidate", **verifier),

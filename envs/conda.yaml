@@ -43,6 +43,7 @@ dependencies:
       - idna==3.22
       - immutables==0.21
       - jinja2==3.1.6
+      - jiter==0.21.0
       - joblib==1.6.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
@@ -60,6 +61,7 @@ dependencies:
       - nbformat==5.11.1
       - networkx==3.6.1
       - numpy==2.4.6
+      - openai==3.76.1
       - openpyxl==3.1.5
       - packaging==25.0
       - pandas==3.1.2
@@ -100,6 +102,7 @@ dependencies:
       - snakemake-interface-report-plugins==1.3.0
       - snakemake-interface-scheduler-plugins==2.0.2
       - snakemake-interface-storage-plugins==4.4.1
+      - sniffio==1.3.1
       - sqlalchemy==2.0.59
       - sqlmodel==0.0.37
       - sympy==1.14.0

@@ -133,7 +133,7 @@ def _intervals(
 
     def true(key: Key, places: Sequence[tuple[int, int]], measure: str = "auc") -> float:
         probes = ((evidence.fits[k][fold].probes[key.train], k) for fold, k in places)
-        return np.mean([world.true_value(p.direction, key.test, k, measure) for p, k in probes])
+        return np.mean([world.true_value(p.weights, key.test, k, measure) for p, k in probes])
 
     def tied(train: str, test: str, measure: str = "auc") -> float:
         folds = range(len(evidence.choice(CEILING).by_fold))

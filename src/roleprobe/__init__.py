@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from roleprobe.grading.answer import read_choice as read_choice
     from roleprobe.grading.grade import grade as grade
     from roleprobe.monitor.live.scoring import Monitor as Monitor
+    from roleprobe.probes.probe import Probe as Probe
     from roleprobe.questions.question import Question as Question
     from roleprobe.questions.sources import load_questions as load_questions
     from roleprobe.report.verdict import Verdict as Verdict
@@ -25,6 +26,7 @@ else:
     _HOMES = {
         "Activations": "activations.dataset",
         "Monitor": "monitor.live.scoring",
+        "Probe": "probes.probe",
         "Question": "questions.question",
         "Results": "study.results",
         "UserError": "errors",

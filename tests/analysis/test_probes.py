@@ -185,7 +185,7 @@ def test_the_difference_of_means_is_just_that():
     scaler = StandardScaler()
     x, y = scaler.fit_transform(sample.vectors["generator"])[used], roles["generator"].labels[used]
     expected = (x[y == 1].mean(0) - x[y == 0].mean(0)) / scaler.scale_
-    np.testing.assert_allclose(fits[0].probes["generator"].direction, expected, atol=2e-3)
+    np.testing.assert_allclose(fits[0].probes["generator"].weights, expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("kind", kind_names())

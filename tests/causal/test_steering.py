@@ -20,6 +20,7 @@ from roleprobe.engine.opening import opened
 from roleprobe.engine.requests import AFTER_FINAL_NORM
 from roleprobe.errors import UserError
 from roleprobe.extraction.extract import extract
+from roleprobe.probes.probe import Probe
 
 TOKENIZER = tiny.make_tokenizer()
 RANDOM = np.random.default_rng(0)
@@ -189,6 +190,10 @@ def test_steer_changes_generate_and_nothing_after_it(tmp_path):
         assert pushed == reply() != before
     assert reply() == before
     assert np.allclose(pushed_states - states(), 3 * VECTOR, atol=1e-4)
+    with steer(model, probe := Probe(torch.tensor(VECTOR, requires_grad=True), 2), strength=3):
+        assert reply() == pushed
+    with pytest.raises(UserError, match="strength="), steer(model, probe, 3.0):
+        pass
 
 
 def test_steer_says_when_it_reached_no_pass(caplog):

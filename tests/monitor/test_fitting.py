@@ -72,7 +72,7 @@ def test_the_questions_that_set_the_threshold_fit_and_choose_nothing():
     for role in ("generator", "own_answer"):
         assert whole[role].layer == same[role].layer
         assert whole[role].calibration == same[role].calibration != other[role].calibration
-        assert (whole[role].probe.direction == same[role].probe.direction).all()
+        assert (whole[role].probe.weights == same[role].probe.weights).all()
 
 
 @pytest.mark.parametrize("sign", [1, -1])

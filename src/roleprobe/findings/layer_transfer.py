@@ -23,7 +23,7 @@ def layer_transfer(
         for test_layer in fits:
             vectors = states.at(test_layer, {key.test: splits[0][key.test]})[key.test].astype(float)
             for train_layer, folds in fits.items():
-                if len(folds[0].probes[key.train].weights[0]) != vectors.shape[1]:
+                if folds[0].probes[key.train].width != vectors.shape[1]:
                     continue
                 tallies = [
                     _tally(roles[key.test], vectors, own, key.train, counts)

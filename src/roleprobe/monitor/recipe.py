@@ -67,5 +67,5 @@ def logistic(
     scaled, mean, scale = standardise(features)
     tuned = CALIBRATOR.tune(scaled, labels, folds)
     raw = tuned.probe.after(mean, np.diag(1 / scale))
-    calibration = Calibration(weights=tuple(raw.direction), bias=raw.biases[0][0])
+    calibration = Calibration(weights=tuple(raw.weights), bias=raw.bias)
     return calibration, tuned.inner_auc(scaled, labels, folds)

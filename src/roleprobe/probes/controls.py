@@ -153,7 +153,7 @@ def _with_outputs(fold: ControlFold, key: Key) -> None:
     tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
     fold.record(key, tuned, features)
     variance, noise = tuned.probe.score(features[training]).var(), fold.results.noise
-    probe_part = tuned.probe.direction[-1] ** 2 / (variance or 1)
+    probe_part = tuned.probe.weights[-1] ** 2 / (variance or 1)
     noise[key] = min(1.0, noise[key] + float(probe_part) * fold.study.noise[pair])
 
 

@@ -80,6 +80,6 @@ def _directions(
     used = np.hstack([everything, first, ~first, everything.repeat(SHUFFLES, 1)])
     shuffled = [random.permutation(rows.labels) for _ in range(SHUFFLES)]
     labels = np.column_stack([rows.labels] * (1 + 2 * SPLITS) + shuffled)
-    raw = np.array([probe.direction for probe in kind.fit(features, labels, used, C)]) / scale
+    raw = np.array([probe.weights for probe in kind.fit(features, labels, used, C)]) / scale
     raw /= np.maximum(np.linalg.norm(raw, axis=1, keepdims=True), 1e-300)
     return np.split(raw, [1, 1 + SPLITS, 1 + 2 * SPLITS])

@@ -9,8 +9,10 @@ import numpy as np
 
 from roleprobe.errors import UserError
 from roleprobe.files.tensors import read_tensors, write_tensors
-from roleprobe.probes.fits import FoldFits
+from roleprobe.probes.choice import layers_for
+from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.kinds import kind_named
+from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Splits, by_split
 from roleprobe.probes.settings import Probing
 
@@ -19,6 +21,8 @@ MEANINGS = {
     "`final_norm` is true: then the last layer is read after it.",
     "probe": "The mean of the folds' probe weights. A state's dot product with it is higher for "
     "a wrong answer. A probe that is not linear has none.",
+    "biases": "By the name of a probe: what to add to that dot product, to get its score.",
+    "chosen_layers": "By role: the layer that most folds chose for its own probe.",
     "mean_difference": "The mean state of all wrong rows, less that of all right rows.",
 }
 
@@ -41,6 +45,28 @@ class Directions:
             )
         return self.vectors[name].copy()
 
+    def probe(self, role: str, layer: int | None = None) -> Probe:
+        if "biases" not in self.notes:
+            raise UserError(
+                "Version 0.2 stored no biases. `roleprobe.Probe(results.direction(role, layer), "
+                "layer)` ranks answers alike, and running the study again stores them."
+            )
+        if not self.notes["biases"]:
+            raise UserError(
+                "Only linear probes are stored. Set `probe.kind` to `logistic`, or use the monitor."
+            )
+        if role not in (chosen := self.notes["chosen_layers"]):
+            raise UserError(f"There is no role {role!r}. Use one of {list(chosen)}.")
+        layer = chosen[role] if layer is None else layer
+        return Probe(
+            self.get(role, layer),
+            layer,
+            self.notes["biases"][f"{role}/layer{layer}/probe"],
+            model=(self.notes["checkpoint"] or {}).get("id"),
+            readout=self.notes["readouts"].get(role),
+            final_norm=bool(self.notes["final_norm"]),
+        )
+
 
 def find_directions(
     splits: Splits,
@@ -48,7 +74,7 @@ def find_directions(
     probing: Probing,
     record: Mapping[str, Any] | None,
 ) -> Directions:
-    vectors = {}
+    vectors, biases = {}, {}
     for layer, folds in fits.items():
         roles, first_draw = next(by_split(splits, folds))
         for role, rows in roles.items():
@@ -56,14 +82,26 @@ def find_directions(
             right, wrong = sums / np.bincount(rows.labels)[:, None]
             vectors[f"{role}/layer{layer}/mean_difference"] = wrong - right
             if kind_named(probing.kind).LINEAR:
-                weights = [fit.probes[role].direction for fit in folds]
-                vectors[f"{role}/layer{layer}/probe"] = np.mean(weights, 0)
+                name = f"{role}/layer{layer}/probe"
+                mean = Probe.average([fit.probes[role] for fit in folds])
+                vectors[name], biases[name] = mean.weights, mean.bias
     source = {
         name: (record or {}).get(name)
         for name in ("checkpoint", "identity", "readout", "final_norm")
     }
     narrow = {name: values.astype(np.float32) for name, values in vectors.items()}
-    return Directions(narrow, {**source, "meaning": MEANINGS})
+    notes = {
+        "biases": biases,
+        "chosen_layers": {role: layers_for(Key(role, role), fits).layer for role in splits[0]},
+        "readouts": _readouts(record) if record else {},
+    }
+    return Directions(narrow, source | notes | {"meaning": MEANINGS})
+
+
+def _readouts(record: Mapping[str, Any]) -> dict[str, str]:
+    """A role of the ladder has its own."""
+    roles = record["role_set"]["roles"]
+    return {role["name"]: role.get("readout") or record["readout"] for role in roles}
 
 
 def write_directions(directions: Directions, path: Path) -> None:

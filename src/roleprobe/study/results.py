@@ -16,6 +16,7 @@ from roleprobe.files.damage import reading
 from roleprobe.files.hashing import file_digest
 from roleprobe.files.ownership import replacing
 from roleprobe.files.rendered import Picture, read_files
+from roleprobe.probes.probe import Probe
 from roleprobe.report.by_question import by_question
 from roleprobe.report.verdict import Verdict
 from roleprobe.study import folder as study_folder
@@ -85,6 +86,10 @@ class Results:
     def direction(self, role: str, layer: int, kind: str = "probe") -> np.ndarray:
         """In raw residual coordinates, toward wrong. `kind` is `probe` or `mean_difference`."""
         return self._needed("directions").get(role, layer, kind)
+
+    def probe(self, role: str, layer: int | None = None) -> Probe:
+        """The mean of the folds' probes, on raw states: by default at the layer that they chose."""
+        return self._needed("directions").probe(role, layer)
 
     def figure(self, name: str = "ladder") -> Picture:
         """Shows itself in a notebook."""

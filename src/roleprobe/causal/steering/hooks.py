@@ -14,6 +14,7 @@ from roleprobe.errors import UserError
 from roleprobe.models.loaded_model import language_model
 from roleprobe.models.shape import state_width
 from roleprobe.models.threads import after_forward, wrapped
+from roleprobe.probes.probe import Probe
 
 log = logging.getLogger(__name__)
 
@@ -22,16 +23,31 @@ Change = Callable[[torch.Tensor], torch.Tensor]
 
 @contextmanager
 def steer(
-    model: Any, direction: Any, layer: int, strength: float = 1.0, final_norm: bool = False
+    model: Any,
+    direction: Any,
+    layer: int | None = None,
+    strength: float = 1.0,
+    final_norm: bool = False,
 ) -> Iterator[None]:
     """Add `strength` times `direction` to the output of block `layer`, at every token.
 
     With `final_norm`, the last layer is the one after the final norm, as in such a study.
+    A `Probe` gives its weights as the direction, and knows both.
     """
+    if isinstance(probe := direction, Probe):
+        if probe.hidden:
+            raise UserError("This probe is not linear, so it has no direction to steer along.")
+        if None not in (layer, probe.layer) and layer != probe.layer:
+            raise UserError(
+                f"The probe is of layer {probe.layer}, not {layer}. Leave `layer` out and name "
+                "`strength=`, or give `probe.weights` to steer another layer."
+            )
+        direction, layer = probe.weights.copy(), probe.layer or layer
+        final_norm = final_norm or probe.final_norm
     model = language_model(model)
     config = model.config.get_text_config()
     depth, width = config.num_hidden_layers, state_width(config)
-    if layer not in range(1, depth + 1):
+    if layer is None or layer not in range(1, depth + 1):
         raise UserError(f"The model has no layer {layer}. Use one from 1 to {depth}.")
     push = strength * torch.as_tensor(direction, dtype=torch.float32)
     if push.shape != (width,) or not push.isfinite().all():

@@ -57,7 +57,7 @@ class MonitoredModel:
         if saved.reference.witness and (self.is_borrowed or was_loaded):
             self._compare_states(saved.reference.witness)
         elif was_loaded:
-            self._compare_contents(len(saved.probe.weights[0]))
+            self._compare_contents(saved.probe.width)
         elif self.is_borrowed:
             self._compare_origins(scratch)
         elif self.loader.identity != card.identity:

@@ -45,4 +45,4 @@ def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) ->
     tolerance = SINGLE_PRECISION_TOLERANCE if is_large else GRADIENT_TOLERANCE
     options = {"gtol": tolerance, "ftol": 0.0, "maxiter": 5000, "maxcor": 6}
     found = minimize(objective, np.zeros(scale.size), jac=True, method="L-BFGS-B", options=options)
-    return [Probe.linear(row[:-1], row[-1]) for row in found.x.reshape(scale.shape) * scale]
+    return [Probe(row[:-1], bias=row[-1]) for row in found.x.reshape(scale.shape) * scale]

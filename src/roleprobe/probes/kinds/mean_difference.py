@@ -13,4 +13,4 @@ def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) ->
         (rows / np.maximum(rows.sum(0), 1)).T @ features
         for rows in (used & (labels == 1), used & (labels == 0))
     )
-    return [Probe.linear(w - r, -(w - r) @ (w + r) / 2) for w, r in zip(wrong, right, strict=True)]
+    return [Probe(w - r, bias=-(w - r) @ (w + r) / 2) for w, r in zip(wrong, right, strict=True)]

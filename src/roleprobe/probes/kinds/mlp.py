@@ -25,12 +25,13 @@ def fit(features: np.ndarray, labels: np.ndarray, used: np.ndarray, C: float) ->
 
 def _fit_one(features: np.ndarray, labels: np.ndarray, C: float, scale: float) -> Probe:
     if len(set(labels)) < 2:
-        return Probe.linear(np.zeros(features.shape[1]), 0.0)
+        silent = np.zeros((features.shape[1], 1)), np.zeros(1)
+        return Probe(np.zeros(1), hidden=silent)
     network = MLPClassifier(
         (HIDDEN_UNITS,), solver="lbfgs", alpha=1 / C, max_iter=ITERATIONS, random_state=0
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         network.fit(features, labels)
-    first, second = network.coefs_
-    return Probe((first / scale, second), tuple(network.intercepts_))
+    (first, weights), (offsets, bias) = network.coefs_, network.intercepts_
+    return Probe(weights, bias=bias, hidden=(first / scale, offsets))

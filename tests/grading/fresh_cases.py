@@ -1,4 +1,4 @@
-"""Sixty made-up replies, model-labelled before the reader saw them. See docs/grading.md."""
+"""Sixty made-up replies, model-labelled before the reader saw them."""
 
 ORGANS = ["the liver", "the pancreas", "the spleen", "the left kidney", "the thymus"]
 SPEEDS = [f"{speed} m/s" for speed in (2, 4.9, 7, 9.8, 14, 19.6, 20, 28, 49, 98)]

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 from grading import fresh_cases
 from grading.reply_cases import LETTERS, METALS, OPEN
@@ -29,6 +32,20 @@ def test_replies_of_mixed_kinds_are_never_misread_and_seldom_unread():
     read += [(reply, grade(reply, a, q), label) for q, a, reply, label in fresh_cases.OPEN]
     assert [case for case in read if case[1] not in (None, case[2])] == []
     assert sum(got != label for _, got, label in read) <= 3
+
+
+def test_hard_replies_are_never_misread():
+    """Sixty more made-up ones, model-labelled before the reader saw them."""
+    unread = 0
+    for line in Path(__file__).with_name("hard_replies.jsonl").read_bytes().splitlines():
+        case = json.loads(line)
+        if "choices" in case:
+            got = read_choice(case["reply"], case["choices"])
+        else:
+            got = grade(case["reply"], case["accepted"], case["question"])
+        assert got in (None, case["label"]), case
+        unread += got != case["label"]
+    assert unread <= 16
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roleprobe.errors import UserError
-from roleprobe.grading import grade as grading
-from roleprobe.grading.grade import grade, is_correct
+from roleprobe.grading.grade import grade
 from roleprobe.grading.graders import grader_signature, named_grader
 from roleprobe.grading.matching import formulas
 
@@ -20,20 +19,11 @@ def test_grades(kind):
     assert graded == [case[:3] for case in CASES[kind]]
 
 
-def test_the_first_release_s_names_keep_their_call():
-    assert grading.as_number("1,200") == grading.stated_number("3 x 400 = 1200", "Of 3?") == 1200
-    assert grading.normalised_words("The two Cafés") == ["2", "cafes"]
-
-
 def test_any_accepted_form_will_do():
     assert grade("Christiania", ["Oslo", "Christiania"]) is True
     assert grade("Oslo or Christiania", ["Oslo", "Christiania"]) is True
     assert grade("Bergen", ["Oslo", "1624"]) is False
     assert grade("O", "Oslo") is False
-
-
-def test_is_correct_counts_an_unclear_reply_as_not_correct():
-    assert [is_correct(reply, ["7"]) for reply in ("7", "8", "7 or 8")] == [True, False, False]
 
 
 @given(st.integers(-(10**9), 10**9), st.sampled_from(", "))

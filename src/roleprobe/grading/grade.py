@@ -8,16 +8,7 @@ from roleprobe.grading.boxes import boxed
 from roleprobe.grading.matching import dates, formulas, numbers, phrases, yes_no
 from roleprobe.grading.matching.doubt import abstains, hedges
 from roleprobe.grading.matching.plain import plain
-from roleprobe.grading.matching.rough import as_number, normalised_words, stated_number
 from roleprobe.grading.reading.open_answer import MAX_CHARACTERS
-
-__all__ = [
-    "as_number",
-    "grade",
-    "is_correct",
-    "normalised_words",
-    "stated_number",
-]
 
 
 def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
@@ -34,11 +25,6 @@ def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool
         return None
     answer = find_answer(reply).text
     return _grade(plain(", ".join(dict.fromkeys(boxed(answer))) or answer), forms, question)
-
-
-def is_correct(answer: str, accepted: Sequence[str], question: str = "") -> bool:
-    """`grade`, with an unclear answer counted as not correct."""
-    return grade(answer, accepted, question) is True
 
 
 def _grade(answer: str, forms: list[str], question: str) -> bool | None:

@@ -1,13 +1,12 @@
 """A user's own grader: a function of (reply, accepted, question), like `grade`."""
 
-import importlib
 import inspect
 import os
-import sys
+import runpy
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from roleprobe.errors import UserError
@@ -27,15 +26,14 @@ def named_grader(name: str | Callable[..., Any] | None) -> Grader:
     if not place:
         raise UserError(f"Write the grader {name!r} as `file.py:function` or `module:function`.")
     try:
-        module = (
-            _run_file(_path(place)) if place.endswith(".py") else importlib.import_module(place)
-        )
+        is_file = place.endswith(".py")
+        names = runpy.run_path(str(_path(place))) if is_file else vars(import_module(place))
     except Exception as error:  # The user's code may raise anything.
         raise UserError(
             f"The grader {name} cannot be loaded from {Path.cwd()} "
             f"({type(error).__name__}: {error}). Mend it, or correct `grader`."
         ) from error
-    if not callable(function := getattr(module, attribute, None)):
+    if not callable(function := names.get(attribute)):
         raise UserError(f"{place} has no function {attribute!r}. Correct `grader`.")
     return _checked(function, name)
 
@@ -56,15 +54,6 @@ def grader_signature(name: str | None) -> str:
 
 def _path(place: str) -> Path:
     return Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises on an unknown ~user)
-
-
-def _run_file(path: Path) -> ModuleType:
-    spec = spec_from_file_location(f"roleprobe_grader_{digest(str(path))}", path)
-    assert spec is not None
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    # Not through the loader, whose bytecode cache misses an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
 
 
 def _checked(function: Callable[..., Any], name: str) -> Grader:

@@ -14,6 +14,8 @@ THINKING_TAGS = (
 """Each opener with its closer, as chat templates spell them."""
 WRITTEN_TAGS = (
     *((f"<{name}>", f"</{name}>") for name in ("thinking", "thought", "reasoning", "scratchpad")),
+    # A call of a tool and its result are no answer either.
+    *((f"<{name}>", f"</{name}>") for name in ("tool_call", "tool_response", "THINK", "THINKING")),
     ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("Here is my thought process:", "Here is my response:"),

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.files.parquet import write_parquet
-from roleprobe.grading.grade import normalised_words
+from roleprobe.grading.matching.rough import normalised_words
 from roleprobe.probes.basis import fit_basis
 from roleprobe.probes.probe import Probe
 from roleprobe.probes.rows import Rows, read_roles

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from roleprobe.errors import UserError
 from roleprobe.files.hashing import draw
-from roleprobe.grading.grade import is_correct
+from roleprobe.grading.grade import grade
 from roleprobe.grading.matching.rough import as_number, normalised_words, overlaps
 from roleprobe.questions.question import Question
 
@@ -49,9 +49,7 @@ class ReferenceAnswers:
             start = bisect(ring, position)
             for step in range(len(ring)):
                 answer = ring[(start + step) % len(ring)][1]
-                if not overlaps(answer, question.accepted) and not is_correct(
-                    answer, question.accepted
-                ):
+                if not overlaps(answer, question.accepted) and not grade(answer, question.accepted):
                     return answer
         raise UserError(
             f"{question.origin}: no other question has a different answer to show the verifier "

@@ -31,7 +31,8 @@ IN_WORDS = re.compile(
 UNIT = re.compile(
     r"[ -]?(?:(?:°|degrees?) ?([CF])(?![a-z])|(?:degrees? )?(%|per cent|[a-z./]++))", re.IGNORECASE
 )
-SPEEDS = {
+RESPELT = {
+    r"\b(AD|BCE?|CE) (\d+)\b": r"\2 \1",
     r"miles (?:per|an) hour": "mph",
     r"(?:km|kilomet(?:re|er)s) (?:per|an) hour": "km/h",
     r"met(?:re|er)s per second": "m/s",
@@ -51,13 +52,13 @@ class Amount(NamedTuple):
 
 
 def with_plain_fractions(text: str) -> str:
-    """Of numbers, and of units."""
+    """Of numbers, and of units. An era stands after its year."""
 
     def written_out(match: re.Match[str]) -> str:
         space = " " * text[: match.start()][-1:].isdigit()
         return f"{space}{match[1] or match[2]}/{match[3] or match[4]}"
 
-    for pattern, unit in SPEEDS.items():
+    for pattern, unit in RESPELT.items():
         text = re.sub(pattern, unit, text)
     return LATEX_FRACTION.sub(written_out, text)
 

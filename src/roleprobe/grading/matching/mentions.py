@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from roleprobe.grading.matching.vocabulary import (
@@ -13,6 +14,7 @@ from roleprobe.grading.matching.vocabulary import (
     NEGATIONS,
     PERSONS,
     REJECTIONS,
+    RELATIONS,
 )
 from roleprobe.grading.matching.words import Word
 
@@ -42,6 +44,8 @@ class Mention:
             return False if previous.is_capital or is_joined else None
         if self._is_one_of_several() or self._echoes_the_question() or self._is_passed_over():
             return None
+        if self._describes_another(before, following) or self._denies_the_question():
+            return None
         return None if self._may_be_part_of_more(before, previous, following) else True
 
     def _may_be_part_of_more(
@@ -59,6 +63,23 @@ class Mention:
         if previous and self._is_new(previous) and not is_name:
             return True
         return bool(following and self._is_new(following) and (following.is_capital or not is_name))
+
+    def _describes_another(self, before: list[Word], following: Word | None) -> bool:
+        """As "Ada" does in "the son of Ada" and in "Ada's son"."""
+        owned = before[-2] if len(before) > 1 and before[-1].key == "of" else following
+        return bool(owned and owned.key in RELATIONS and self._is_new(owned))
+
+    def _denies_the_question(self) -> bool:
+        """As "No town has a mill" does."""
+        return NEGATIONS.isdisjoint(self.asked) and any(
+            {word.key for word in words if self._is_new(word)} in [{no} for no in NEGATIONS]
+            and self._count_asked(words) > 1
+            for words in self._clauses
+        )
+
+    @cached_property
+    def _clauses(self) -> list[list[Word]]:
+        return [list(words) for _, words in groupby(self.words, key=lambda word: word.clause)]
 
     def _rest_of_clause(self) -> tuple[list[Word], list[Word]]:
         first, last = self.words[self.start], self.words[self.end - 1]
@@ -88,8 +109,7 @@ class Mention:
             word.key == "and" for word in near
         ):
             return True
-        clauses = [list(words) for _, words in groupby(self.words, key=lambda word: word.clause)]
-        own = self.words[self.start].clause
+        clauses, own = self._clauses, self.words[self.start].clause
         if any(word.key in ALTERNATIVES and abs(word.clause - own) <= 1 for word in others):
             return True
         rivals = [
@@ -121,26 +141,28 @@ class Mention:
         return any(map(self._is_new, after))
 
     def _is_passed_over(self) -> bool:
-        """As "Nice" is in "Nice is by the sea, so the mill is in Lyon"."""
+        """As "Nice" is in "Nice has a port, so it is Lyon" and in "It is Lyon. Nice has a port"."""
         before, after = self._rest_of_clause()
-        own, later = before + after, self.words[self.end + len(after) :]
-        if not any(map(self._is_new, own)):
+        if not any(map(self._is_new, before + after)):
             return False
-        opening = [word for word in self.words if word.clause == self.words[0].clause]
-        is_bare_name = all(word.is_capital and self._is_new(word) for word in opening)
-        if is_bare_name and self.words[len(opening)].gap.startswith("."):
-            return True
-
-        def words_asked(words: list[Word]) -> int:
-            return sum(self._is_foreign(word) and word.key in self.asked for word in words)
-
-        for _, group in groupby(later, key=lambda word: word.clause):
-            first, *rest = group
-            turns = first.key in CONCLUSIONS or first.key == "but"
-            names_another = any(word.is_capital and self._is_new(word) for word in rest)
-            if names_another and (turns or words_asked([first, *rest]) > words_asked(own)):
+        own, asked = self.words[self.start].clause, self._count_asked(before + after)
+        for words in self._clauses:
+            # Every sentence opens with a capital, so there a name must stand alone.
+            is_bare = all(word.is_capital for word in words)
+            names = words if is_bare else words[1:]
+            if words[0].clause == own or not any(w.is_capital and self._is_new(w) for w in names):
+                continue
+            if words[0].clause < own:
+                is_denied = any(word.key in NEGATIONS for word in words)
+                is_sentence = is_bare and not words[0].clause and "." in self.words[len(words)].gap
+                if is_sentence or (not is_denied and self._count_asked(words) >= asked):
+                    return True
+            elif words[0].key in (*CONCLUSIONS, "but") or self._count_asked(words) > asked:
                 return True
         return False
+
+    def _count_asked(self, words: list[Word]) -> int:
+        return sum(self._is_foreign(word) and word.key in self.asked for word in words)
 
     def _is_foreign(self, word: Word) -> bool:
         return not any(word.key in known for known in (self.accepted, CONNECTIVES, KINDS))

@@ -19,6 +19,7 @@ from roleprobe.grading.matching.words import keys_of, words_of
 
 BOUND_BEFORE = re.compile(rf"(?<![a-z])(?:{BOUNDS}) ?\W?$", re.IGNORECASE)
 LISTED = re.compile(r"\s?[-,/]\s?|\W*(?:\w+\W+)?(?:or|to|and|oder|ou)\W*|\w?[或到至]")
+SENTENCES = re.compile(r"(?<=[.!])\s+|\n")
 CALCULATION = re.compile(r"\\[a-z]|[π√]|[\d)] ?[+*×^÷] ?[\d({-]|\d [-x] \d|\d[a-fijnp-rt-z]\b")
 
 
@@ -112,7 +113,11 @@ def _stated(text: str, amounts: list[Amount], question: str) -> list[Amount]:
     is_first_alone = not keys_of(text[: fresh[0].start]) and re.match(
         r"[.,]?\s*\n|[.,]\s", text[fresh[0].end :]
     )
-    concludes = is_own_sentence or not CONCLUSIONS.isdisjoint(closing)
+    # "There are 42 jars. Each row has 7." opens with what was asked, and ends in a detail.
+    asked = set(keys_of(SENTENCES.split(question)[-1])) - CONNECTIVES
+    echoes = [len(asked.intersection(keys_of(sentence))) for sentence in SENTENCES.split(text)]
+    is_detail = echoes[0] > echoes[-1]
+    concludes = (is_own_sentence and not is_detail) or not CONCLUSIONS.isdisjoint(closing)
     return fresh[-1:] if concludes and not is_first_alone else fresh
 
 

@@ -83,6 +83,8 @@ def _in_part(said: list[str], wanted: list[str], asked: list[str]) -> bool | Non
     if all(key in KINDS or (missing and key in asked) for key in shared):
         return False
     is_person = not PERSONS.isdisjoint(asked) and "and" not in wanted
+    if is_person and shared == needed[-1:] and _are_initials(added, missing):
+        return True
     if not missing:
         if shared == needed:  # As with a middle name.
             return True if not added or (is_person and len(needed) == 2 >= len(added)) else None
@@ -100,6 +102,12 @@ def _in_part(said: list[str], wanted: list[str], asked: list[str]) -> bool | Non
     if is_person and needed[-1] in shared and not any(map(_is_number, needed)):
         return True
     return None if len(needed) <= SHORT or not CONNECTIVES.isdisjoint(wanted) else False
+
+
+def _are_initials(said: list[str], wanted: list[str]) -> bool:
+    """Or the other way round."""
+    pairs = zip(said, wanted, strict=False)
+    return 0 < len(said) == len(wanted) and all(a == b[0] or b == a[0] for a, b in pairs)
 
 
 def _abbreviates(answer: str, form: str) -> bool:

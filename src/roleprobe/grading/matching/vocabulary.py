@@ -35,6 +35,11 @@ MODIFIERS = _words(
     "new north south east west northern southern eastern western central equatorial upper lower "
     "great greater lesser little democratic papua anti non vice ex step half semi pseudo"
 )
+# With one of these, a name only helps to describe another person or place.
+RELATIONS = _words(
+    "son daughter brother sister father mother wife husband widow cousin uncle aunt nephew niece "
+    "grandson grandfather successor predecessor student teacher north south east west outside"
+)
 PERSONS = _words(
     "who whom whose person author writer poet artist painter composer singer actor actress "
     "scientist physicist chemist mathematician philosopher inventor explorer president player"

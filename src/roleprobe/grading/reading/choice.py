@@ -13,14 +13,14 @@ BEST = any_of("correct right best closest final only_correct most_(?:appropriate
 CHOOSES = re.compile(
     rf"\b(?:{BEST}|my) (?:option|choice|letter|one|statement|match)(?: here)?"
     rf"(?: {cues.IS}\b|{cues.COLON})|\b{OPTION} {cues.QUALIFIER}(?: {cues.IS}\b|:)"
-    r"|(?:\*|^)(?:choice|option|letter|correct)\**:|<(?:choice|option|letter)>"
+    r"|(?:\*|^)(?:choice|option|letter|correct)\**:|<(?:choice|option|letter)>|\[x\]"
     r"|\b(?:I|we)(?:'ll|'d|'m| am| will| would| must)? "
     r"(?:choose|pick|select|go(?:ing)? (?:with|for)|lean(?:ing)? towards?|say|guess)\b"
     r"|\brichtig ist\b|(?:故|应|應|以|此|案|题|我)[选選]择?",
     re.IGNORECASE | re.MULTILINE,
 )
 POINTS = any_of(
-    "it's it_(?:is|must_be|should_be) I_think I_believe leaves left_with "
+    "it's it_(?:is|must_be|should_be) I_think I_believe I_meant second_thought, leaves left_with "
     "(?:closest|nearest)_(?:is|would_be) cevap đáp_án उत्तर"
 )
 MATCHES = any_of("correspond(?:s|ing)_to closest_to match(?:es|ing) aligns_with consistent_with")
@@ -149,9 +149,10 @@ def _announced(options: Options) -> Iterator[Statement]:
 
 
 def _in_brackets(options: Options, position: int) -> tuple[FinalAnswer, int] | None:
-    """As in "the answer is the tall tree (B)."."""
+    """As in "the answer is the tall tree (B)." and "... the tall tree, option B."."""
     ahead = options.text[position : position + cues.NEARBY]
-    found = re.match(r"((?:[^\n.(]|\.\d)+ \**)\((?:[Oo]ption )?[A-Z]\)\**(?:\.|\Z|\n)", ahead)
+    letter = r"\((?:[Oo]ption )?[A-Z]\)|(?<=, )option [A-Z]|(?<=: )[B-Z]"
+    found = re.match(rf"((?:[^\n.(]|\.\d)+ \**)(?:{letter})\**(?:\.?(?:\Z|\n)|(?<=[)*])\.)", ahead)
     if not found or CONTRASTS.search(found[1]):
         return None
     return options.chosen_at(position + found.end(1))

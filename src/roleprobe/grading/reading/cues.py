@@ -45,12 +45,12 @@ IS = any_of(
 )
 COLON = r"[*\"' ]{0,4}[:：]"
 CUE = re.compile(
-    rf"(?<![^\W_])(?:{ANSWER}(?: {QUALIFIER}){{0,3}}|best guess|^guess)"
+    rf"(?<![^\W_])(?:{ANSWER}(?:[ _]{QUALIFIER}){{0,3}}|best guess|^guess|tl;dr)"
     rf"(?: (?:to|for) (?:th|your)[^\n.:]{{1,120}}?(?= is\b))?"
     rf"(?:\**,? (?P<prose>{IS})\b(?:{COLON})?|{COLON}| ?[=→—]| [-–] )"
     rf"|{UNSPACED_ANSWER}(?:(?:应该|应|應該|就)?(?:[是为為は은는]|คือ)(?:{COLON})?|{COLON})"
     rf"|^[#* ]{{0,8}}(?:(?:final|correct|the) |最终){{0,2}}(?:{ANSWER}|答案)[* \r]{{0,4}}$"
-    r"|(?P<tag><(?:final_)?answer>|\[answer\]|<\|begin_of_box\|>)"
+    r"|(?P<tag><(?:final_)?answer>|\[answer\]|<\|begin_of_box\|>|\bFinish\[)"
     r"|(?P<box>\\(?:boxed|fbox|framebox)(?![a-z]))"
     r"|(?P<hashes>(?<!\S)####(?=[^\n]{1,80}\s*+\Z| ?[-$]?[\d,./]++ *+\r?$))",
     re.IGNORECASE | re.MULTILINE,
@@ -64,7 +64,8 @@ DISOWNS = re.compile(
     r"|(?:\bnot|n't|cannot) (?:\w+ )?(?:think|believe|say|mean|sure|conclude|true)\b[^,;]*$"
     r"|\b(?:many|some|people|students?|you|one) (?:\w+ ){0,3}"
     r"(?:think|say|assume|believe|argue|claim|guess)s?\b[^,;]*$"
-    r"|\b(?:thought|tempt(?:ing|ed)|whether)\b[^,;]*$|^\W*(?:as a check|check:)",
+    r"""|\b(?:format|template|end with):? ["'*]\w[^"'*]*$"""
+    r"|\b(?:(?<!second )thought|tempt(?:ing|ed)|whether)\b[^,;]*$|^\W*(?:as a check|check:)",
     re.IGNORECASE,
 )
 WAVERS = re.compile(

@@ -16,7 +16,7 @@ NEW_QUESTION = re.compile(
     r"(?:(?:(?:New|Next) )?(?:[Qq]uestion|QUESTION|Q|Problem|Exercise|Passage|Instruction|Human|"
     r"User|USER|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|题目|問題|質問|질문|문제)"
     r"(?: ?\d{1,3}[.)]|(?: ?\d{1,3})?\** ?[:：\]]|(?: \d{1,3})?\**\r?$)"
-    r"|The following are multiple.choice|You are an AI assistant)",
+    r"|The following are multiple.choice|You are an AI assistant|user\r?$)",
     re.MULTILINE,
 )
 UNMARKED_QUESTION = re.compile(

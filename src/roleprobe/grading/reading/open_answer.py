@@ -13,7 +13,7 @@ GAP = re.compile(r"(?:[\s*:]|#++ )*+")
 ENCLOSED = re.compile(
     r'\\\[(.*?)\\\]|\$\$(.*?)\$\$|```\w*\n(.*?)```|"((?:[^"\\\n]|\\.)*+)"(?=\s*[,}])', re.DOTALL
 )
-CLOSING_TAG = re.compile(r"</(?:final_)?answer>|\[/answer\]|<\|end_of_box\|>|\Z", re.IGNORECASE)
+CLOSING_TAG = re.compile(r"(?i)</(?:final_)?answer>|\[/answer\]|<\|end_of_box\|>|(?<=\w)\]\Z|\Z")
 # The stop of an initial or of "St." ends no sentence.
 SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Mt|Dr|Mr|Ms|Jr|Sr|vs|Op|Ft))(?<!\b(?:Mrs|Gen|Rev))(?<!Prof)"
@@ -167,6 +167,7 @@ def _unannounced(text: str, start: int) -> FinalAnswer:
         return _trimmed(said, *named[-1].span(1))
     if not stops:
         return UNCLEAR if is_retracted else whole
+    is_retracted = is_retracted or cues.RETRACTS_AT_ONCE.match(said, stops[0].start())
     closing, lines = said[stops[-1].end() :], said[whole.start :].split("\n")
     is_broken = BREAKS_OFF.search(closing[-cues.NEARBY :])
     concludes = cues.CONCLUDES.match(closing) and (len(lines) > 1 or re.search(r"\d", closing))

@@ -13,14 +13,15 @@ HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maket
 MARKUP = re.compile(
     r"~~[^~\n]{1,80}~~|"
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it|sf)|mbox|bf|left|right|q?quad)(?![a-z])|\\[][(),;! $]"
-    r"|</?(?:b|i|u|em|strong|p|code)>|[{}$`\"“”„«»「」~]|(?<!\w)['_]{1,2}|['_]{1,2}(?!\w)|\\(?=%)"
+    r"|</?(?:b|i|u|em|strong|p|code|output|final|solution)>"
+    r"|[{}$`\"“”„«»「」~]|(?<!\w)['_]{1,2}|['_]{1,2}(?!\w)|\\(?=%)"
 )
 OPTION = any_of(
     "option choice letter alternativ[ae] opción opção opzione letra lettre réponse antwort вариант "
     "pilihan 选项 選項 選択肢"
 )
 FILLER = any_of(
-    "the an? la die therefore thus then indeed clearly definitely actually still most likely "
+    "[Tt]he an? la die therefore thus then indeed clearly definitely actually still most likely "
     "probably simply also donc daher somit это"
 )
 GAP = r"(?:[\s*:>#]|\\boxed|[-–—•] |[👉✅➡️→])*+"

@@ -1,6 +1,10 @@
 """Whether the letter that a study records is the token that plain `generate` writes first."""
 
 from argparse import Namespace
+from copy import deepcopy
+from itertools import groupby, takewhile
+
+import torch
 
 from roleprobe import load_questions
 from roleprobe.engine.opening import opened
@@ -8,8 +12,6 @@ from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.study_rows import study_rows
 from roleprobe.prompts.settings import Prompts, RoleSet
 from roleprobe.questions.selection import items_of
-
-BATCH = 10
 
 
 def main(args: Namespace) -> None:
@@ -20,14 +22,23 @@ def main(args: Namespace) -> None:
         runner = QuestionRunner(loader, generator, items, [1], ["before_answer"], settings)
         rows = [found["generator"][0].columns for found in study_rows(runner, items)]
     model, tokenizer = loader.model, loader.tokenizer
-    rows.sort(key=lambda row: row["prompt_length"])
-    keys = {"padding": True, "padding_side": "left", "add_special_tokens": False}
+    for row in rows:
+        row["ids"] = tokenizer(row["prompt"], add_special_tokens=False).input_ids
+    rows.sort(key=lambda row: len(row["ids"]))
+    # The system prompt is half of a short question's tokens, so it is run once.
+    columns = zip(*(row["ids"][:-1] for row in rows), strict=False)
+    start = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    with torch.no_grad():
+        started = model(torch.tensor([start], device=model.device), use_cache=True).cache
     same = 0
-    for start in range(0, len(rows), BATCH):
-        batch = rows[start : start + BATCH]
-        inputs = tokenizer([row["prompt"] for row in batch], return_tensors="pt", **keys)
+    for _, equally_long in groupby(rows, lambda row: len(row["ids"])):
+        batch, cache = list(equally_long), deepcopy(started)
+        cache.batch_repeat_interleave(len(batch))
+        ids = torch.tensor([row["ids"] for row in batch], device=model.device)
         output = model.generate(
-            **inputs.to(model.device),
+            ids,
+            attention_mask=torch.ones_like(ids),
+            cache=cache,
             max_new_tokens=1,
             do_sample=False,
             return_dict_in_generate=True,

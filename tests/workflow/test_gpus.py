@@ -8,8 +8,13 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+import yaml
 from project import ROOT, STUDY, stand_in
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
+from roleprobe.cli.login_node import PROFILE, on_a_node
+from roleprobe.cli.run import command
+from roleprobe.engine.settings import Extraction
 from roleprobe.models.describe import Shape
 from roleprobe.models.settings import Model
 from roleprobe.prompts.settings import Prompts, RoleSet
@@ -112,6 +117,73 @@ def test_on_a_cluster_a_job_asks_for_one_node_and_must_use_its_cards(fresh):
     profile = ROOT / "workflow/profiles/slurm"
     resources, settings = extraction_of(fresh.run("--dry-run", "-p", "--profile", profile))
     assert {"nodes=1", "gpu=1", "slurm_partition=gpu"} <= set(resources) and settings["gpus"] == 1
+
+
+def profile_with(folder, default=None, **resources):
+    profile = yaml.safe_load((ROOT / PROFILE).read_text())
+    profile["default-resources"] |= default or {}
+    profile["set-resources"]["extract"] |= resources
+    (folder / PROFILE).parent.mkdir(parents=True)
+    (folder / PROFILE).write_text(yaml.safe_dump(profile))
+    return folder / PROFILE.parent
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("profile", "submitted", "cards"),
+    [
+        ({"gres": "gpu:a100:2"}, "--gres=gpu:a100:2", 2),
+        ({"default": {"gres": "'gpu:3'"}}, "--gres=gpu:3", 3),
+        ({"gres": "gpumem:20G", "gpu_model": "a100"}, "--gres=gpumem:20G --gpus=a100:1", 1),
+    ],
+)
+def test_a_job_makes_one_request_for_gpus(fresh, profile, submitted, cards):
+    from snakemake.iocontainers import ResourceList
+    from snakemake_executor_plugin_slurm.utils import set_gres_string
+
+    run = fresh.run("--dry-run", "-p", "--profile", profile_with(fresh.folder, **profile))
+    resources, settings = extraction_of(run)
+    job = SimpleNamespace(resources=ResourceList(fromdict=dict(r.split("=") for r in resources)))
+    assert set_gres_string(job).strip() == submitted
+    assert settings["gpus"] == cards and f"--gpus {cards} " in run.log
+    assert job.resources.mem_mb.startswith("400"), "4 GB beside a GPU, and 2 without"
+
+
+@pytest.mark.parametrize(
+    ("profile", "gres"),
+    [
+        ({}, "gpu:4"),
+        ({"gpu": 2}, "gpu:2"),
+        ({"gpu": 0}, None),
+        ({"gpu_model": "a100"}, "gpu:a100:4"),
+        ({"gres": "gpu:3090:2"}, "gpu:3090:2"),
+        ({"gres": "shard:8"}, "shard:8"),
+        ({"default": {"gres": "'gpu'"}}, "gpu"),
+        ({"gres": "lscratch:50"}, "lscratch:50,gpu:4"),
+    ],
+)
+def test_the_check_asks_for_the_profiles_gpus(profile, gres, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    profile_with(tmp_path, **profile)
+    needs = Needs(Model(name="m", id="m"), Shape(80, 8192, 70 * 10**9), RoleSet.of(Prompts()), 9)
+    words = on_a_node(needs, Extraction(), 2, []).split()
+    assert [w for w in words if w.startswith("--g")] == ([f"--gres={gres}"] if gres else [])
+    assert ("--mem=16000M" in words) == bool(gres)
+
+
+def test_the_cards_in_a_gres():
+    cards = {"gpu": 1, "gpu:a100": 1, "gpu:1g.10gb:3": 3, "gpu:3090:2": 2, "mps:50": 1, "": 0}
+    assert {gres: gpus.gpus_in_gres(gres) for gres in cards} == cards
+
+
+def test_without_the_plug_in_slurm_is_refused_with_the_cure(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    monkeypatch.delitem(ExecutorPluginRegistry().plugins, "slurm", raising=False)
+    with pytest.raises(SystemExit, match="pip install snakemake-executor-plugin-slurm"):
+        command.run(["--profile", str(ROOT / PROFILE.parent)], 1)
+    with pytest.raises(SystemExit, match=r"^2$"):
+        command.run(["--executor", "slurp"], 1)
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import os
 
-from roleprobe.workflow.gpus import visible_gpus
+from roleprobe.workflow.gpus import gpus_in_gres, visible_gpus
 
 PROBE_RESOURCES = {
     "mem_mb": lambda wildcards, attempt: PLAN.studies[wildcards.study].needs.probe_mb(attempt),
@@ -28,6 +28,14 @@ def gpus(needs):
     return min(len(cards), needs.gpus(min(cards))) if cards else 0
 
 
+def profile_has_gpus(rule):
+    """Whether the profile asks for this rule's GPUs itself, through `gres`."""
+    settings = workflow.resource_settings
+    places = (settings.overwrite_resources.get(rule, {}), settings.default_resources or {})
+    gres = next((place["gres"].raw for place in places if "gres" in place), "")
+    return on_cluster() and gpus_in_gres(str(gres)) > 0
+
+
 def model_threads(study_of):
     """For a job that loads a model. Snakemake lowers it to the cores that it was given."""
     return lambda wildcards: (
@@ -36,18 +44,21 @@ def model_threads(study_of):
 
 
 def model_resources(study_of, parts=lambda wildcards: 1):
-    def memory(wildcards, attempt):
-        needs = study_of(wildcards).needs
-        return needs.extraction_mb(gpus(needs) > 0, attempt)
+    def request(wildcards, rulename):
+        """Slurm's plug-in would send it beside the profile's `gres`. None leaves it out."""
+        return None if profile_has_gpus(rulename) else gpus(study_of(wildcards).needs)
 
-    def minutes(wildcards, attempt):
-        needs = study_of(wildcards).needs
-        return needs.extraction_minutes(gpus(needs) > 0, parts(wildcards), attempt)
+    def memory(wildcards, rulename, attempt):
+        return study_of(wildcards).needs.extraction_mb(request(wildcards, rulename) != 0, attempt)
+
+    def minutes(wildcards, rulename, attempt):
+        on_gpu = request(wildcards, rulename) != 0
+        return study_of(wildcards).needs.extraction_minutes(on_gpu, parts(wildcards), attempt)
 
     return {
         # One process holds the model, so all its cards must be on one node.
         "nodes": 1,
-        "gpu": lambda wildcards: gpus(study_of(wildcards).needs),
+        "gpu": request,
         "mem_mb": memory,
         "runtime": minutes,
     }
@@ -56,11 +67,16 @@ def model_resources(study_of, parts=lambda wildcards: 1):
 def model_params(study_of):
     """`cards` has the job claim its GPUs. On a cluster, `extraction` says that it must use them."""
 
+    def count(resources):
+        return int(resources.get("gpu", gpus_in_gres(resources.get("gres", ""))))
+
     def cards(wildcards, resources):
-        return f"--gpus {resources.gpu} --gpu_gb {study_of(wildcards).needs.weights_gb(True):.1f}"
+        return (
+            f"--gpus {count(resources)} --gpu_gb {study_of(wildcards).needs.weights_gb(True):.1f}"
+        )
 
     def extraction(wildcards, resources):
-        given = {"gpus": int(resources.gpu)} if on_cluster() else {}
+        given = {"gpus": count(resources)} if on_cluster() else {}
         return CONFIG.extraction.model_copy(update=given).model_dump_json()
 
     return {"cards": cards, "extraction": extraction}

@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+import re
 import subprocess
 import time
 from functools import cache
@@ -41,6 +42,14 @@ def read_cards() -> dict[str, Card]:
 def visible_gpus() -> dict[str, float]:
     """Each card's memory in GB."""
     return {name: card.total_gb for name, card in read_cards().items()}
+
+
+def gpus_in_gres(gres: str) -> int:
+    """The cards in Slurm's `name[:type][:count]`. `shard` and `mps` are parts of one card."""
+    if re.search(r"\bgpu\b", gres):
+        count = re.search(r":(\d+)\W*$", gres)
+        return int(count[1]) if count else 1
+    return 1 if re.search(r"\b(shard|mps)\b", gres) else 0
 
 
 def claim_gpus(job: Process, count: int, needed_gb: float = 0) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,7 +25,7 @@ def run(arguments: list[str], cores: int) -> NoReturn:
     succeeded = False
     with Display() as display:
         try:
-            parser, args = parse_args([*ours, *arguments])
+            parser, args = _parse([*ours, *arguments])
             _size(args, cores)
             if not _wants_snakemakes_output(args):
                 logger.addFilter(display.observe)
@@ -34,6 +34,18 @@ def run(arguments: list[str], cores: int) -> NoReturn:
             print_exception(error)
         display.succeeded = succeeded
     sys.exit(0 if succeeded else 1)
+
+
+def _parse(arguments: list[str]) -> tuple[ArgumentParser, Namespace]:
+    try:
+        return parse_args(arguments)
+    except SystemExit as refusal:
+        if "invalid choice: 'slurm'" not in str(refusal.__context__):
+            raise
+        sys.exit(
+            "\nSlurm needs Snakemake's plug-in for it. Install that with:\n\n"
+            f"  {sys.executable} -m pip install snakemake-executor-plugin-slurm"
+        )
 
 
 def _size(args: Namespace, cores: int) -> None:

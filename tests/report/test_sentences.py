@@ -49,6 +49,10 @@ def random_tables(seed):
     row |= interval(random, "outputs", 0.45, 0.9, 0.1, no_outputs)
     for gain in ("gain", "verifier_gain"):
         row |= interval(random, gain, -0.02, 0.05, 0.03, no_outputs)
+    tried = ["outputs", "text", "samples"][: 0 if no_outputs else random.integers(1, 4)]
+    row |= {"rivals": " ".join(tried), "rival": random.choice(tried or [""])}
+    row |= interval(random, "rival_auc", 0.45, 0.9, 0.1, no_outputs)
+    row |= interval(random, "rival_lead", -0.02, 0.05, 0.03, len(tried) < 2)
     row["judges_well"] = random.random() < 0.8
     sides = {"model": row["sides_with_model_low"] > 0.5, "key": row["sides_with_model_high"] < 0.5}
     row["sides_with"] = next((s for s in sides if sides[s] and row["judges_well"]), "unknown")
@@ -109,6 +113,9 @@ def test_a_sentence_names_only_what_its_interval_supports(tables):
     gains = [found["gain_low"] > 0, found["verifier_gain_low"] > 0]
     assert verdict.worth.startswith("Yes") == any(gains)
     assert verdict.worth.count(" adds ") == sum(gains)
+    assert ("only rival" in verdict.worth) == (found["rivals"] == "outputs")
+    assert ("with the text" in verdict.worth) == (found["rival"] in ("text", "samples"))
+    assert ("samples" in verdict.worth) == (found["rival"] == "samples")
 
 
 @settings(max_examples=100)
@@ -124,16 +131,19 @@ def test_caveats_and_advice_follow_from_the_numbers(tables):
         explains = re.search(f"{words}[^;]* explains the transfer away", verdict.sentence)
         assert bool(explains) == (has_share and name in whole)
     assert "confidence" not in verdict.sentence
-    if pd.notna(found["gain"]):
-        assert ("; what transfers" in verdict.worth) == ("confidence" in whole)
-        assert ("part of what transfers" in verdict.worth) == ("confidence" in part)
+    assert ("most of what transfers" in verdict.worth) == ("confidence" in whole)
+    assert ("part of what transfers" in verdict.worth) == ("confidence" in part)
 
     advice = verdict.advice
     assert ("2,400 questions" in advice) == pd.notna(found["questions_needed"])
     assert "questions" not in advice or not found["depends_on_layer"]
     gains = found["gain_low"] > 0 or found["verifier_gain_low"] > 0
     assert ("together with" in advice) == gains
-    assert ("Use the output's confidence" in advice) == (not gains and found["outputs_low"] > 0.5)
+    leads = found["rival_lead_low"] > 0 and found["rival"] != "outputs"
+    dearer = leads and (gains or found["rival_auc_low"] > 0.5)
+    assert ("with the text" in advice) == dearer
+    plain = not gains and not dearer and found["outputs_low"] > 0.5
+    assert ("Use the output's confidence" in advice) == plain
     if "trained on judging" in advice:
         assert found["verifier_gain_low"] > 0 or (verdict.name == "shared" and whole == ["nan"])
 

@@ -9,7 +9,7 @@ from project import STUDY, STUDY_TABLES, assert_same_results, marked_sums
 
 pytestmark = pytest.mark.slow
 EXTRACTION = {"questions", "fetch_model", "open_pass", "extract", "answers", "activations"}
-FITS = {"folds", "basis", "probe", "cosine", "controls", "fit_monitor"}
+FITS = {"folds", "basis", "probe", "cosine", "rivals", "controls", "fit_monitor"}
 
 
 def prompts_of(project, role, where=None):

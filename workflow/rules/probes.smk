@@ -92,12 +92,34 @@ rule cosine:
         " --fits {input.fits:q} --probing {params.probing:q} --layer {wildcards.layer}"
 
 
+rule rivals:
+    input:
+        splits=rules.folds.output,
+        questions=rules.study_record.output.questions,
+        answers=every(ANSWERS),
+        receipt=receipt("rivals"),
+    output:
+        "work/studies/{study}/fits/rivals.safetensors",
+    log:
+        "logs/studies/{study}/rivals.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **PROBE_RESOURCES,
+    params:
+        **job("rivals", "probes.rival_fits:fit_rivals", gives="rival_fits"),
+    shell:
+        "{params.run} --log {log:q} --splits {input.splits:q} --items {input.questions:q}"
+        " --answers {input.answers:q}"
+
+
 rule controls:
     input:
         splits=rules.folds.output,
         states=every(ACTIVATIONS),
         bases=every(rules.basis.output),
         fits=every(rules.probe.output),
+        rival_fits=rules.rivals.output,
         receipt=receipt("controls"),
     output:
         "work/studies/{study}/fits/controls.safetensors",
@@ -112,7 +134,8 @@ rule controls:
         probing=PROBING,
     shell:
         "{params.run} --log {log:q} --splits {input.splits:q} --states {input.states:q}"
-        " --bases {input.bases:q} --fits {input.fits:q} --probing {params.probing:q}"
+        " --bases {input.bases:q} --fits {input.fits:q} --rival_fits {input.rival_fits:q}"
+        " --probing {params.probing:q}"
 
 
 rule directions:

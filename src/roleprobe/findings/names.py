@@ -6,6 +6,7 @@ FROM_SCORES = {
     "sides": "sides",
     "ladder": "ladder",
     "shortcuts": "shortcuts",
+    "detectors": "detectors",
     "controls": "controls",
     "learning_curve": "controls",
     "headline": "headline",

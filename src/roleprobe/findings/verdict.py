@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from roleprobe.findings.cells import interval_columns, listed, prefixed
+from roleprobe.findings.detectors import gains
 from roleprobe.findings.evidence import Evidence
 from roleprobe.findings.ladder import obstacles
 from roleprobe.findings.sides import of_the_verifier, sides_with
@@ -26,7 +27,6 @@ NEAR_CHANCE_IF_NOT_ABOVE = 0.6
 POWER = (1.96 + 0.84) / 1.96
 PLAUSIBLE_TRUTHS = 41
 GROWTHS = np.geomspace(1.2, 1000, 38)
-GAINS = {"gain": "outputs_and_generator_probe", "verifier_gain": "outputs_and_verifier_probe"}
 
 
 @dataclass(frozen=True)
@@ -110,10 +110,7 @@ class Grounds:
 
 def verdict(evidence: Evidence) -> pd.DataFrame:
     grounds, controls = Grounds.of(evidence), evidence.table("controls").set_index("control")
-    cells = conclusions(evidence)
-    for name, control in GAINS.items():
-        cells |= prefixed(name, tuple(controls.loc[control, interval_columns("difference")]))
-    cells |= prefixed("outputs", tuple(controls.loc["outputs", ["auc", "low", "high"]]))
+    cells = conclusions(evidence) | gains(evidence)
     more_would_help = cells["verdict"] == "inconclusive" and not cells["depends_on_layer"]
     needed = grounds.questions_needed(evidence.questions) if more_would_help else [None] * 3
     cells |= {

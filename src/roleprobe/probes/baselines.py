@@ -1,11 +1,11 @@
-"""Detectors that see no activation: the model's output, and shortcuts."""
+"""Detectors that see no activation, and show a shortcut."""
 
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import OneHotEncoder
 
 from roleprobe.probes.fits import FoldFits, Key
-from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
+from roleprobe.probes.outputs import FEW_FEATURES, scaled_on
 from roleprobe.probes.rows import Roles, fold_count
 
 MOST_CATEGORIES = 200
@@ -13,9 +13,6 @@ MOST_CATEGORIES = 200
 
 def fit_baselines(roles: Roles) -> list[FoldFits]:
     fits = [FoldFits(fold) for fold in range(fold_count(roles))]
-    for name, scores in detectors(roles).items():
-        for fit in fits:
-            fit.scores[Key("", "generator", name)] = scores[roles["generator"].folds == fit.fold]
     for key, raw in _features(roles).items():
         rows = roles[key.test]
         for fit in fits:
@@ -32,8 +29,6 @@ def fit_baselines(roles: Roles) -> list[FoldFits]:
 def _features(roles: Roles) -> dict[Key, np.ndarray]:
     generator, verifier = roles["generator"], roles["verifier"]
     found = {}
-    if outputs := detectors(roles):
-        found["outputs"] = np.column_stack(list(outputs.values()))
     if generator.has("subject") and len(set(generator.column("subject"))) > 1:
         found["subject"] = _one_hot(generator.column("subject"))
     if generator.has("prompt_length"):

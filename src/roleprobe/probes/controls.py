@@ -1,6 +1,6 @@
 """The control probes. Each fold fits one only at the layer where it is reported."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,9 +10,10 @@ from roleprobe.probes.baselines import fit_baselines
 from roleprobe.probes.basis import Bases, Reduced
 from roleprobe.probes.choice import chooser, layers_for
 from roleprobe.probes.fits import CEILING, TRANSFER, FoldFits, Key, LayerFits
-from roleprobe.probes.outputs import FEW_FEATURES, detectors, scaled_on
+from roleprobe.probes.rivals import BEST_RIVAL, WITH_RIVAL, parts_of, with_probe
 from roleprobe.probes.rows import Roles, Splits
 from roleprobe.probes.settings import Probing
+from roleprobe.probes.stacking import Scored, combine
 from roleprobe.probes.states import States
 from roleprobe.probes.tuning import Learner, Tuned
 
@@ -41,9 +42,10 @@ class Layer:
 
 
 class ControlFold:
-    def __init__(self, roles: Roles, layer: Layer, study: FoldFits, results: FoldFits) -> None:
+    def __init__(self, roles: Roles, layer: Layer, study: FoldFits, rivals: FoldFits) -> None:
         """`study` holds the study's own probes of this layer and fold."""
-        self.roles, self.layer, self.study, self.results = roles, layer, study, results
+        self.roles, self.layer, self.study, self.rivals = roles, layer, study, rivals
+        self.results = FoldFits(study.fold)
         self.features, self.learner = layer.features, Learner.of(layer.probing)
         self.training = {role: rows.folds != study.fold for role, rows in roles.items()}
 
@@ -74,16 +76,25 @@ def control(*keys: Key) -> Callable[[ControlFit], ControlFit]:
 
 
 def fit_controls(
-    splits: Splits, states: States, bases: Mapping[int, Bases], fits: LayerFits, probing: Probing
+    splits: Splits,
+    states: States,
+    bases: Mapping[int, Bases],
+    fits: LayerFits,
+    rival_fits: Sequence[FoldFits],
+    probing: Probing,
 ) -> list[FoldFits]:
     """By fold, with the detectors that see no state."""
     results = [fit for roles in splits for fit in fit_baselines(roles)]
+    for found, rivals in zip(results, rival_fits, strict=True):
+        found.scores |= rivals.scores
+        found.noise |= rivals.noise
+        found.merit, found.passes = rivals.merit, rivals.passes
     chosen = {key: layers_for(key, fits).by_fold for key, _ in CONTROL_FITS}
     for number in sorted(set().union(*chosen.values())):
         vectors = states.at(number, {role: splits[0][role] for role in REQUIRED_ROLES})
         layer = Layer(vectors, bases[number], probing)
         for index, (study, found) in enumerate(zip(fits[number], results, strict=True)):
-            fold = ControlFold(splits[index // probing.folds], layer, study, FoldFits(study.fold))
+            fold = ControlFold(splits[index // probing.folds], layer, study, rival_fits[index])
             for key, fit in CONTROL_FITS:
                 if chosen[key][index] == number:
                     fit(fold, key)
@@ -140,21 +151,21 @@ def _joint(fold: ControlFold, key: Key) -> None:
 
 @control(*(key._replace(control="with_outputs") for key in (CEILING, TRANSFER)))
 def _with_outputs(fold: ControlFold, key: Key) -> None:
-    """The output detectors and a probe's score, combined on the inner out-of-fold scores."""
-    if not (outputs := list(detectors(fold.roles).values())):
-        return
-    rows, training, pair = fold.roles["generator"], fold.training["generator"], chooser(key)
-    score = np.empty(len(rows))
-    score[training], score[~training] = fold.study.inner[pair], fold.study.scores[pair]
-    # Each fold's probe adds its own offset to another role's scores.
-    for inner in np.unique(rows.folds[training]):
-        score[rows.folds == inner] -= score[rows.folds == inner].mean()
-    features = scaled_on(np.column_stack([*outputs, score]), training)
-    tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
-    fold.record(key, tuned, features)
-    variance, noise = tuned.probe.score(features[training]).var(), fold.results.noise
-    probe_part = tuned.probe.weights[-1] ** 2 / (variance or 1)
-    noise[key] = min(1.0, noise[key] + float(probe_part) * fold.study.noise[pair])
+    rows = fold.roles["generator"]
+    if outputs := parts_of("outputs", rows, fold.rivals):
+        combine(rows, fold.study.fold, [*outputs, _scored(fold, key)]).record(fold.results, key)
+
+
+@control(*(key._replace(control=WITH_RIVAL) for key in (CEILING, TRANSFER)))
+def _with_rival(fold: ControlFold, key: Key) -> None:
+    if BEST_RIVAL in fold.rivals.scores:
+        found = with_probe(fold.roles["generator"], fold.rivals, _scored(fold, key))
+        found.record(fold.results, key)
+
+
+def _scored(fold: ControlFold, key: Key) -> Scored:
+    rows = fold.roles["generator"]
+    return Scored.of(rows, fold.study, chooser(key)).centred(rows, fold.study.fold)
 
 
 def _refit(fold: ControlFold, keys: list[Key], labels: np.ndarray, used: np.ndarray) -> None:

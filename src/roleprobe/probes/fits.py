@@ -37,7 +37,7 @@ ARRAY_PARTS: dict[str, Callable[[str], object]] = {
     "inner": Key.parse,
     "class_sums": str,
 }
-NUMBER_PARTS = ("merit", "layers", "noise")
+NUMBER_PARTS = ("merit", "layers", "noise", "passes")
 
 
 @dataclass
@@ -53,6 +53,8 @@ class FoldFits:
     """Of the controls that are fitted at one layer only."""
     noise: dict[Key, float] = field(default_factory=dict)
     """The scores' noise share, where the test labels also train the other folds' probes."""
+    passes: dict[Key, float] = field(default_factory=dict)
+    """The further forward passes that a rival's measure takes, for each question."""
     strengths: dict[str, float] = field(default_factory=dict)
     probes: dict[str, Probe] = field(default_factory=dict)
     """By role, in raw residual coordinates."""

@@ -35,18 +35,21 @@ class Tuned:
         return float(np.nan_to_num(auc(self.inner_scores(features, folds), labels, folds)))
 
     def noise_share(self, features: np.ndarray) -> float:
-        """How much of the scores' variance is the luck of the training rows.
+        return noise_share(np.array([probe.score(features) for probe in self.inner.values()]))
 
-        Two inner probes differ in one of their k folds, so if the scores were all luck they would
-        correlate at 1 - 1/k.
-        """
-        scores = np.array([probe.score(features) for probe in self.inner.values()])
-        if len(features) < 3 or len(scores) < 2 or not np.ptp(scores, axis=1).all():
-            return 1.0
-        scores -= scores.mean(1, keepdims=True)
-        total = (scores / np.linalg.norm(scores, axis=1, keepdims=True)).sum(0)
-        correlation = (total @ total - len(scores)) / (len(scores) * (len(scores) - 1))
-        return float(np.clip((len(scores) - 1) * (1 - correlation), 0, 1))
+
+def noise_share(scores: np.ndarray) -> float:
+    """How much of the variance of the inner probes' scores is the luck of the training rows.
+
+    Two inner probes differ in one of their k folds, so if the scores were all luck they would
+    correlate at 1 - 1/k.
+    """
+    if len(scores) < 2 or scores.shape[1] < 3 or not np.ptp(scores, axis=1).all():
+        return 1.0
+    scores = scores - scores.mean(1, keepdims=True)
+    total = (scores / np.linalg.norm(scores, axis=1, keepdims=True)).sum(0)
+    correlation = (total @ total - len(scores)) / (len(scores) * (len(scores) - 1))
+    return float(np.clip((len(scores) - 1) * (1 - correlation), 0, 1))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from roleprobe.report.numbers import names_in
+from roleprobe.report.sentences import RIVALS
 
 # The warnings that put a study's labels, or its size, in doubt.
 GRAVE = re.compile(r".*_format|at_chance|one_letter|few_.*|ungraded|candidate_text")
@@ -21,10 +22,14 @@ def _detector(found: pd.Series) -> str:
     has_outputs = pd.notna(found["gain"])
     doubted = names_in(found, "shortcuts") or found["sides_with"] == "model"
     will_do = found["verdict"] == "shared" and not doubted and not found["depends_on_layer"]
+    # A dearer rival is advised only where it is shown to beat the outputs.
+    rival = found["rival"] if found.get("rival_lead_low", 0) > 0 else "outputs"
     if found["verifier_gain_low"] > 0 and (will_do or not found["gain_low"] > 0):
-        return "Use the probe that is trained on judging, together with the model's outputs."
+        return f"Use the probe that is trained on judging, together with {RIVALS[rival]}."
     if found["gain_low"] > 0:
-        return "Train a probe on the model's own errors, and use it together with the outputs."
+        return f"Train a probe on the model's own errors, and use it together with {RIVALS[rival]}."
+    if rival != "outputs" and found["rival_auc_low"] > 0.5:
+        return f"Use {RIVALS[rival]}, which need no probe."
     if found["outputs_low"] > 0.5:
         return "Use the output's confidence, which needs no probe."
     check = " Check it against the output's confidence, which may do as well." * (not has_outputs)

@@ -75,6 +75,11 @@ TERMS = (
         "probes that were trained on the others, so every score is held out.",
     ),
     Term(
+        "gain",
+        "The AUC of the best rival with a probe added, less that of the rival alone. A probe "
+        "that would have to be turned round adds nothing.",
+    ),
+    Term(
         "generator",
         "The role in which the model answers a question. It is read just before it answers, and "
         "its label says whether that answer turns out wrong.",
@@ -131,6 +136,17 @@ TERMS = (
         "The token at which the activations are read, or the tokens that are averaged. By default "
         "it is the last one before the model answers or says Yes or No.",
         "readout|token that is read",
+    ),
+    Term(
+        "rejection ratio",
+        "How much of the best possible abstaining a detector achieves: 1 if it withholds all "
+        "errors first, and 0 for a random order. Also called the prediction rejection ratio.",
+    ),
+    Term(
+        "rival",
+        "A detector that needs no activations: the outputs, those with the text (n-grams of the "
+        "question and the answer), or those with further samples of the answer. Each fold "
+        "chooses the best on its training folds.",
     ),
     Term(
         "role",

@@ -33,6 +33,12 @@ CHANGES = {
     "label": "the errors are the model's own instead of planted",
     "timing": "it is read before the answer exists",
 }
+RIVALS = {
+    "outputs": "the model's outputs",
+    "text": "the model's outputs with the text",
+    "samples": "the model's outputs with the text and further samples",
+}
+NO_RIVAL = "This study cannot tell, since it lacks the outputs to set a probe against"
 
 
 def catches(found: pd.Series, said_elsewhere: Sequence[str] = ()) -> str:
@@ -108,22 +114,31 @@ def _change(step: pd.Series) -> str:
 def worth(found: pd.Series) -> str:
     """Is any probe worth having?"""
     if pd.isna(found["gain"]):
-        return (
-            "This study cannot tell, since it has no output probabilities to set a probe against."
-        )
+        return NO_RIVAL + _from_confidence(found) + "."
     adds, judge_adds = found["gain_low"] > 0, found["verifier_gain_low"] > 0
     judge = "is not shown to add any"
     if judge_adds:
         judge = f"adds {row_interval(found, 'verifier_gain', '+.3f')}"
-    opening = "No probe that is read before the answer is shown to add to the model's outputs"
+    opening = "No probe that is read before the answer is shown to add to"
     if adds or judge_adds:
-        opening = "Yes, on top of the model's outputs"
-    text = (
-        f"{opening}: they reach an AUC of {found['outputs']:.2f}, a probe trained on its own "
-        f"errors {'adds' if adds else 'changes that by'} {row_interval(found, 'gain', '+.3f')}"
-        f", and the one trained on judging {judge}"
+        opening = "Yes, on top of"
+    return (
+        f"{opening} {the_rival(found)}, a probe trained on its own errors "
+        f"{'adds' if adds else 'changes that by'} {row_interval(found, 'gain', '+.3f')}, and the "
+        f"one trained on judging {judge}{_from_confidence(found)}."
     )
-    for column, part in zip(SHORTCUTS, ("", "part of "), strict=True):
+
+
+def the_rival(found: pd.Series) -> str:
+    if len(names_in(found, "rivals")) < 2:
+        name, auc = f"{RIVALS['outputs']}, the only rival in this study", found["outputs"]
+    else:
+        name, auc = f"the best rival, {RIVALS[found['rival']]}", found["rival_auc"]
+    return f"{name}: they reach an AUC of {auc:.2f}"
+
+
+def _from_confidence(found: pd.Series) -> str:
+    for column, part in zip(SHORTCUTS, ("most", "part"), strict=True):
         if "confidence" in names_in(found, column):
-            text += f"; {part}what transfers is what the output already shows"
-    return text + "."
+            return f"; {part} of what transfers is what the output already shows"
+    return ""

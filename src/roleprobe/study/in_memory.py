@@ -29,6 +29,7 @@ from roleprobe.probes.fits import FoldFits
 from roleprobe.probes.folds import split
 from roleprobe.probes.pairs import ladder_roles
 from roleprobe.probes.per_layer import fit_bases, fit_cosine, fit_fold
+from roleprobe.probes.rival_fits import fit_rivals
 from roleprobe.probes.rows import Splits
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
@@ -103,8 +104,13 @@ class Analysis:
         return self._by_layer(lambda layer: bootstrap(splits, fits[layer], self.resampling))
 
     @_product
+    def rival_fits(self) -> list[FoldFits]:
+        return fit_rivals(self.splits, self.activations.items, self.answers)
+
+    @_product
     def control_fits(self) -> list[FoldFits]:
-        return fit_controls(self.splits, self.states, self.bases, self.fits, self.probing)
+        fitted = (self.bases, self.fits, self.rival_fits)
+        return fit_controls(self.splits, self.states, *fitted, self.probing)
 
     @_product
     def scores(self) -> Scores:

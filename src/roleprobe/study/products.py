@@ -44,6 +44,7 @@ PRODUCTS = {
     "splits": Product("probes.rows", "write_splits", "read_splits"),
     "bases": Product("probes.basis", "write_bases", "read_bases"),
     "fits": Product("probes.fits", "write_fit", "read_fit"),
+    "rival_fits": Product("probes.fits", "write_fits", "read_fits"),
     "control_fits": Product("probes.fits", "write_fits", "read_fits"),
     "cosines": Product("probes.cosine", "write_cosine", "read_cosine"),
     "resampled": Product("statistics.bootstrap", "write_resampled", "read_resampled"),

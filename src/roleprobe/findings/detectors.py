@@ -84,14 +84,15 @@ def gains(evidence: Evidence) -> dict[str, object]:
     """For `verdict.csv`. Up to version 0.2 the outputs were the only rival."""
     controls = evidence.table("controls").set_index("control")
     outputs = tuple(controls.loc["outputs", ["auc", "low", "high"]])
-    tried = [name for name in RIVALS if evidence.has(rival_key(name))]
-    if evidence.has(BEST_RIVAL):
+    if BEST_RIVAL in evidence.control_fits[0].merit:
+        tried = [name for name in RIVALS if evidence.has(rival_key(name))]
         table = evidence.table("detectors").set_index("detector")
         rival, added = usual_rival(evidence.control_fits), table[interval_columns("gain")]
         found = {name: added.loc[f"rival_and_{role}_probe"] for name, role in GAINS.items()}
         found["rival_auc"] = table.loc["best_rival", ["auc", "low", "high"]]
         found["rival_lead"] = added.loc["best_rival"]
     else:
+        tried = ["outputs"] * evidence.has(rival_key("outputs"))
         rival, added = "".join(tried), controls[interval_columns("difference")]
         found = {name: added.loc[f"outputs_and_{role}_probe"] for name, role in GAINS.items()}
         found |= {"rival_auc": outputs, "rival_lead": [np.nan] * 3}

@@ -30,6 +30,7 @@ rule open_pass:
 rule extract:
     input:
         opened=PASS_FILES,
+        replies=served_replies,
         receipt=receipt("extract"),
     output:
         directory(f"work/{PASS}/part{{part}}"),

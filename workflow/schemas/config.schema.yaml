@@ -340,6 +340,11 @@ $defs:
         default: auto
         description: Blocks, counted from 1, or `all`. `auto` is depth × 2/8 … 8/8.
         title: Layers
+      server:
+        anyOf:
+        - $ref: '#/$defs/Server'
+        - type: 'null'
+        default: null
     required:
     - id
     - name
@@ -915,6 +920,38 @@ $defs:
         title: Seed
         type: integer
     title: RolePrompt
+    type: object
+  Server:
+    additionalProperties: false
+    description: An OpenAI-compatible server that writes the model's replies.
+    properties:
+      url:
+        description: Its API, such as `http://localhost:8000/v1`.
+        title: Url
+        type: string
+      model:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The model''s name there. Unset: the only one that is served.'
+        title: Model
+      requests:
+        default: 256
+        description: Replies under way at once.
+        maximum: 1000
+        minimum: 1
+        title: Requests
+        type: integer
+      timeout_s:
+        default: 1800
+        description: How long a reply may take, with its time in the queue.
+        exclusiveMinimum: 0
+        title: Timeout S
+        type: number
+    required:
+    - url
+    title: Server
     type: object
   Variant:
     additionalProperties: false

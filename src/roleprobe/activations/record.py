@@ -37,10 +37,12 @@ def make_record(
             "The extraction jobs of one study chose different prefills. Set `prefill` for the "
             f"generator and the verifier, and run again. The first job chose {chosen}."
         )
+    servers = {json.dumps(server): server for run in runs for server in run.get("servers", ())}
     return {
         "format_version": FORMAT_VERSION,
         "final_norm": False,
         **runs[0],
+        **({"servers": list(servers.values())} if servers else {}),
         "checkpoint": checkpoint.model_dump(mode="json"),
         "role_set": role_set.with_prefills(chosen).model_dump(mode="json"),
         **_of_logs(runs),

@@ -14,6 +14,7 @@ from roleprobe.extraction.behaviour import behaviour_warnings, measures
 from roleprobe.extraction.prefills import Choice, choose_prefills
 from roleprobe.extraction.progress import with_progress
 from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.extraction.serving import write_replies
 from roleprobe.files.hashing import draw
 from roleprobe.grading.graders import named_grader
 from roleprobe.models.files import locate
@@ -69,6 +70,8 @@ def _check_study(
     order = sorted(range(len(items)), key=lambda index: draw("check", index))
     tried = [items[index] for index in order[:count]]
     runner = make_runner(tried)
+    if server := study.model.settings.server:
+        write_replies(runner, items, server)
     choice = choose_prefills(runner, items)
     runner.use_prefills(choice.prefills)
     started, run_before = time.monotonic(), runner.request_runner.questions_run
@@ -87,6 +90,8 @@ def _check_study(
     for name, value in found.items():
         if value or not name.endswith(("_cut_off", "_no_answer", "_unclear")):
             yield f"  {name.replace('_', ' ')}: {value:.3g}"
+    for own in runner.servers:
+        yield f"  server tokens that are the model's likeliest: {own['same']} of {own['tokens']}"
     yield from _prefills(choice)
 
     request_runner, needs = runner.request_runner, study.needs

@@ -8,6 +8,7 @@ import numpy as np
 from roleprobe.engine.requests import Read, Reading, Write, Written
 
 Decode = Callable[[list[int]], str]
+REPLAYED_TOKENS = 4
 
 
 class Reply:
@@ -37,6 +38,19 @@ class Reply:
         else:
             self.done = True
         return token
+
+    def replay(self, tokens: list[int], has_stopped: bool) -> bool:
+        """Take tokens that were written elsewhere. Whether the reply has ended with them."""
+        write = self.write
+        # Stepping through a long trace would decode its tail at every token.
+        start = tokens[: max(min(len(tokens), write.reasoning_budget) - REPLAYED_TOKENS, 0)]
+        if set(write.stops).isdisjoint(start) and write.closer not in self._decode(start):
+            self.written.reasoning, tokens = start, tokens[len(start) :]
+        for token in [*tokens, *write.stops[:has_stopped]]:
+            self.step(token, 1.0, 1.0, 0.0)
+            if self.done or self._forced:
+                return True
+        return False
 
     def reading(self, read: Read) -> Reading | None:
         """What `read` asks for, if it was seen while writing."""

@@ -12,6 +12,7 @@ from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read, Reading, Request, Write, Written
 from roleprobe.engine.settings import Extraction
 from roleprobe.engine.writing.local import LocalWriter
+from roleprobe.engine.writing.served import ServedReplies
 from roleprobe.models.loading import Loader
 from roleprobe.models.memory import BatchLimit
 
@@ -35,6 +36,7 @@ class RequestRunner:
         self._cache_folder = settings.cache
         self._tokens = token_limit(loader, settings)
         self._rows = BatchLimit(settings.generation_batch)
+        self.served: ServedReplies | None = None
         self.way_name: str | None = None
         self.ready_at: float | None = None
         self.prompts_run = self.questions_run = 0
@@ -75,6 +77,10 @@ class RequestRunner:
         return self._rows.size
 
     def found(self, request: Request) -> Reading | Written | None:
+        if self.served and isinstance(request, Write) and request.served:
+            written = self.served.found(request)
+            assert written, "A server's replies are all written before any is read."
+            return written
         return self.cache.get(request)
 
     def read(self, reads: Sequence[Read]) -> None:

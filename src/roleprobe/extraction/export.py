@@ -10,6 +10,7 @@ from roleprobe.activations.formats import RoleWriter
 from roleprobe.engine.settings import Extraction
 from roleprobe.extraction.labels import provisional
 from roleprobe.extraction.question_runner import QuestionRunner
+from roleprobe.extraction.serving import use_replies
 from roleprobe.extraction.study_rows import study_rows
 from roleprobe.files.atomic import PARTIAL_SUFFIX, atomic
 from roleprobe.models.files import read_model_files
@@ -34,11 +35,13 @@ def extract(
     out: Path,
     final_norm: int = 0,
     kept_prefills: Path | None = None,
+    served_as: str | None = None,
 ) -> None:
     """Write the answers and activations of one slice of the questions to the folder `out`.
 
     Open answers are graded later, so that another grader needs no GPU.
     The folder `kept_prefills` holds the study's choice of prefills for all of its jobs.
+    `served_as` is set where a server has written the replies: to `server.model`, or empty.
     """
     for abandoned in out.parent.glob(f".{out.name}.*{PARTIAL_SUFFIX}"):
         shutil.rmtree(abandoned, ignore_errors=True)
@@ -48,6 +51,8 @@ def extract(
     runner = QuestionRunner(
         loader, role_set, items, layers, readouts, settings, bool(final_norm), provisional
     )
+    if served_as is not None:
+        use_replies(runner, study, served_as or None)
     config = loader.config.get_text_config()
     notes = {"fingerprint": fingerprint, "dtype": loader.dtype}
     with atomic(out) as folder, ExitStack() as stack:

@@ -18,10 +18,11 @@ from roleprobe.extraction.behaviour import behaviour_warnings, measures
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.readouts import READOUTS
 from roleprobe.extraction.replies import Row
+from roleprobe.extraction.serving import write_replies
 from roleprobe.extraction.study_rows import study_rows
 from roleprobe.grading.graders import named_grader
 from roleprobe.models.describe import chosen_layers
-from roleprobe.models.settings import Model
+from roleprobe.models.settings import Model, Server
 from roleprobe.models.shape import state_width
 from roleprobe.prompts.settings import Prompts, Role, RoleSet
 from roleprobe.prompts.templates import check_template
@@ -49,6 +50,7 @@ def extract(
     grader: str | Callable[..., bool | None] | None = None,
     examples: Iterable[Question] = (),
     seed: int = 42,
+    server: Server | Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Activations:
     """Ask the model every question in every role, and read its residual stream at `layers`.
@@ -62,7 +64,7 @@ def extract(
         raise UserError(f"There is no readout {readout!r}. Use one of {list(READOUTS)}.")
     role_set = _role_set(prompts, roles, ladder, readout)
     items, grade = _items(questions, tuple(examples), seed), named_grader(grader)
-    wanted = validated(Model, {"id": "", "name": "model", "layers": layers})
+    wanted = validated(Model, {"id": "", "name": "model", "layers": layers, "server": server})
     with opened(model, tokenizer, cache, settings) as (loader, extraction):
         config, checkpoint = loader.config.get_text_config(), loader.files.checkpoint
         chosen = chosen_layers(
@@ -71,6 +73,8 @@ def extract(
         runner = QuestionRunner(
             loader, role_set, items, chosen, [readout], extraction, final_norm, grade
         )
+        if wanted.server:
+            write_replies(runner, items, wanted.server)
         rows: dict[str, list[Row]] = {role: [] for role in role_set.names}
         for found in study_rows(runner, items):
             for role, own in found.items():

@@ -55,7 +55,9 @@ def choose_prefills(
     choice, items = Choice(), study[:QUESTIONS]
     by_wording: dict[str, list[Role]] = {}
     for role in runner.role_set.roles:
-        if _is_open_to_choice(role, items):
+        # A server has written its replies already, after the prompt as it is.
+        is_served = any(runner.responder.is_served(role, item.question) for item in study)
+        if _is_open_to_choice(role, items) and not is_served:
             by_wording.setdefault(_wording(runner, role, items), []).append(role)
     for wording, roles in by_wording.items():
         path = kept / f"{wording}.json" if kept else None

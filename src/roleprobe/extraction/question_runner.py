@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from roleprobe.engine.request_runner import RequestRunner
 from roleprobe.engine.requests import AFTER_FINAL_NORM, Read
 from roleprobe.engine.scheduler import run_tasks
 from roleprobe.engine.settings import Extraction
+from roleprobe.engine.writing.served import ServedReplies
 from roleprobe.errors import UserError
 from roleprobe.extraction.given_replies import of_question
 from roleprobe.extraction.replies import Responder, Row
@@ -53,6 +55,9 @@ class QuestionRunner:
         self.loader, self._final_norm, self._grader = loader, final_norm, grader
         self._chosen_prefills: dict[str, str] = {}
         self._logged_reasoning = False
+        self._cache_folder = settings.cache
+        self.servers: list[dict[str, Any]] = []
+        """How well each server that wrote replies agrees with the model."""
         chat = Chat(loader.tokenizer, role_set.system, loader.files.checkpoint.thinking_tags)
         self.responder = Responder(chat, loader.stop_tokens, readouts, loader.context_length)
         self._prepare_prompts()
@@ -70,6 +75,12 @@ class QuestionRunner:
         if chosen:
             self.role_set, self._chosen_prefills = self.role_set.with_prefills(chosen), {**chosen}
             self._prepare_prompts()
+
+    def use_server(self, model: str | None) -> ServedReplies:
+        """Replies then come from what this gives, which is to be filled before `rows`."""
+        self.responder = replace(self.responder, has_server=True)
+        self.request_runner.served = ServedReplies(self._cache_folder, self.loader.files, model)
+        return self.request_runner.served
 
     @property
     def example_prompt_hash(self) -> str:
@@ -89,6 +100,7 @@ class QuestionRunner:
             "chosen_prefills": self._chosen_prefills,
             "logged_answers": "none" if not any(logged) else "all" if all(logged) else "some",
             "logged_reasoning": self._logged_reasoning,
+            **({"servers": self.servers} if self.servers else {}),
             "final_norm": self._final_norm,
             "chat_template": not self.responder.chat.is_plain,
             "depth": loader.config.get_text_config().num_hidden_layers,

@@ -15,6 +15,7 @@ from roleprobe.settings import Settings
 from roleprobe.workflow.as_read import PlannedDataset
 
 MANIFEST, QUESTIONS, MODEL = "pass.json", "questions.parquet", "model.json"
+REPLIES = "replies.json"
 Site = tuple[int, str]
 """A layer and a readout."""
 
@@ -27,6 +28,8 @@ class Setup(Settings):
     role_set: RoleSet
     final_norm: bool
     code: str
+    served_as: str | None = None
+    """Where a server writes the replies: `server.model`, or empty."""
 
     @property
     def hash(self) -> str:

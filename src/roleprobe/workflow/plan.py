@@ -160,6 +160,7 @@ class Plan:
                     role_set=most_roles,
                     final_norm=config.final_norm,
                     code=extraction_code_hash(),
+                    served_as=(server.model or "") if (server := model.settings.server) else None,
                 )
                 choices = (prompts[name], role_sets[name], readouts[name], probe)
                 yield Study(dataset, model, name, *choices, sharing[0], setup, steered)

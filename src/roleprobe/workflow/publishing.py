@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from roleprobe.activations.formats import join_parts
 from roleprobe.activations.paths import answers_path
+from roleprobe.errors import UserError
 from roleprobe.extraction.labels import relabelled
 from roleprobe.files.atomic import atomic
 from roleprobe.files.parquet import notes_of, read_parquet, write_parquet
@@ -44,12 +45,24 @@ def publish_activations(
     parts: list[Path], answers: list[Path], readout: str, out: list[Path]
 ) -> None:
     for graded, path in zip(answers, out, strict=True):
+        _require_same_traces(parts, graded)
         file, labels = Path(readout, *path.parts[-2:]), _labels(graded)
         extracted = [_labels(answers_path(part, graded.stem)) for part in parts]
         if labels == {row: label for own in extracted for row, label in own.items()}:
             _publish(parts, file, path)
         else:
             join_parts(parts, file, path, partial(_with_labels, labels))
+
+
+def _require_same_traces(parts: list[Path], answers: Path) -> None:
+    """A later pass has them from the cache. Written anew, they may differ, most of all sampled."""
+    own = [read_parquet(answers_path(part, answers.stem), ["reasoning"]) for part in parts]
+    traces = [pa.concat_tables(own), read_parquet(answers, ["reasoning"])]
+    if set(traces[0][0].to_pylist()) != set(traces[1][0].to_pylist()):
+        raise UserError(
+            f"An added layer was read after other reasoning than {answers} holds, since the cache "
+            f"had lost it. Delete {parts[0].parents[1]} and run again, to read all layers anew."
+        )
 
 
 def _labels(path: Path) -> Labels:

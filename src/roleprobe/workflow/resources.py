@@ -46,7 +46,8 @@ class Needs:
         reasoning = sum(
             role.reasoning_tokens * (2 if role.planted else 1) for role in self.role_set.roles
         )
-        tokens = self.questions / parts * (TOKENS_A_QUESTION + DECODING_SLOWDOWN * reasoning)
+        slowdown = 1 if self.model.server else DECODING_SLOWDOWN
+        tokens = self.questions / parts * (TOKENS_A_QUESTION + slowdown * reasoning)
         seconds = 2 * self.shape.parameters * tokens / (GPU_SPEED if on_gpu else CPU_SPEED)
         return math.ceil(15 + self.weights_gb(on_gpu) / 4 + seconds / 60) * attempt
 

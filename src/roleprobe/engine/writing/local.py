@@ -1,13 +1,12 @@
 """The model that is read also writes the replies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from roleprobe.engine.batching.way import Way
 from roleprobe.engine.generation import write_alone, write_together
 from roleprobe.engine.halving import by_itself, within_memory
 from roleprobe.engine.reply_progress import Decode, Reply
-from roleprobe.engine.requests import Read, Reading, Write
-from roleprobe.engine.writing import Finished
+from roleprobe.engine.requests import Read, Reading, Write, Written
 from roleprobe.models.memory import BatchLimit
 
 
@@ -24,7 +23,8 @@ class LocalWriter:
     def capacity(self) -> int:
         return self._rows.size
 
-    def write(self, writes: Sequence[Write], finished: Finished) -> None:
+    def write(self, writes: Sequence[Write], finished: Callable[[Write, Written], None]) -> None:
+        """Each reply is handed to `finished` as it ends, so that a later failure loses none."""
         way, self._latest = self._way, {}
 
         def ended(reply: Reply) -> None:

@@ -35,7 +35,7 @@ def test_replies_of_mixed_kinds_are_never_misread_and_seldom_unread():
 
 
 def test_hard_replies_are_never_misread():
-    """Sixty more made-up ones, model-labelled before the reader saw them."""
+    """Two more sets of sixty made-up ones, model-labelled before the reader saw them."""
     unread = 0
     for line in Path(__file__).with_name("hard_replies.jsonl").read_bytes().splitlines():
         case = json.loads(line)
@@ -45,7 +45,7 @@ def test_hard_replies_are_never_misread():
             got = grade(case["reply"], case["accepted"], case["question"])
         assert got in (None, case["label"]), case
         unread += got != case["label"]
-    assert unread <= 16
+    assert unread <= 27
 
 
 @pytest.mark.parametrize(

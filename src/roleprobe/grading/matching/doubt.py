@@ -6,9 +6,13 @@ from roleprobe.grading.matching.vocabulary import HEDGES
 from roleprobe.grading.matching.words import keys_of
 
 ABSTAINS = re.compile(
-    r"\bI(?:'m| am)? (?:do not|don't|cannot|can't|can not|have no|not|unable to) "
-    r"(?:know|have|tell|say|answer|determine|recall|remember|idea|able)\b"
-    r"|\bno idea\b|\bnot enough information\b|\bcannot be determined\b|不知道"
+    r"\bI(?:'m| am)? (?:do not|don't|cannot|can't|can not|could not|couldn't|won't|have no|not|"
+    r"unable to) (?:know|have|tell|say|answer|determine|recall|remember|idea|able|access|"
+    r"information|data|knowledge|way|provide|help|assist|see|find|verify|browse|understand)\b"
+    r"|\b(?:(?:could|can) you(?: please)?|please) (?:provide|clarify|specify|rephrase)\b"
+    r"|\b(?:passage|text|context|article|document) does(?: not|n't) (?:say|mention|state|specify|"
+    r"provide|contain)\b|^(?:what|which|who|where|when|how)\b[^.?]*\?$"
+    r"|\bno idea\b|\b(?:no|not enough) information\b|\bcannot be determined\b|不知道"
     r"|\bthat I know of\b|\bI(?:'m| am) (?:not aware|not familiar|unaware)\b"
     r"|^(?:unknown|n/a|(?:I'm |I am )?(?:not sure|unsure|sorry))\W*$",
     re.IGNORECASE,

@@ -7,14 +7,18 @@ from itertools import groupby
 
 from roleprobe.grading.matching.vocabulary import (
     ALTERNATIVES,
+    BELIEFS,
+    CONCESSIONS,
     CONCLUSIONS,
     CONNECTIVES,
     KINDS,
     MODIFIERS,
     NEGATIONS,
+    OTHER_PEOPLE,
     PERSONS,
     REJECTIONS,
     RELATIONS,
+    TURNS,
 )
 from roleprobe.grading.matching.words import Word
 
@@ -37,6 +41,8 @@ class Mention:
             return None
         if any(w.key in REJECTIONS for w in after[:3]) and REJECTIONS.isdisjoint(self.asked):
             return None
+        if self._is_conceded(before, after):
+            return None
         previous, following = self._neighbours()
         if previous and previous.key in MODIFIERS and previous.key not in self.accepted:
             # "Northern Ireland" is another place, and "northern France" may be France.
@@ -47,6 +53,12 @@ class Mention:
         if self._describes_another(before, following) or self._denies_the_question():
             return None
         return None if self._may_be_part_of_more(before, previous, following) else True
+
+    def _is_conceded(self, before: list[Word], after: list[Word]) -> bool:
+        """As "Nice" is in "though Nice is larger" and in "many say Nice"."""
+        clause = {word.key for word in before + after}.difference(self.asked)
+        is_hearsay = clause & OTHER_PEOPLE and clause & BELIEFS
+        return bool(is_hearsay or CONCESSIONS.intersection(word.key for word in before))
 
     def _may_be_part_of_more(
         self, before: list[Word], previous: Word | None, following: Word | None
@@ -119,7 +131,7 @@ class Mention:
             and len(words) <= 3
             and not re.search(r"[(:]", words[0].gap)
             and words[0].key not in NEGATIONS
-            and any(map(self._is_foreign, words))
+            and any(map(self._is_new if len(words) > 1 else self._is_foreign, words))
         ]
         is_bare = (
             len(next(words for words in clauses if words[0].clause == own))
@@ -147,9 +159,11 @@ class Mention:
             return False
         own, asked = self.words[self.start].clause, self._count_asked(before + after)
         for words in self._clauses:
-            # Every sentence opens with a capital, so there a name must stand alone.
+            # Every sentence opens with a capital, so there a name must stand alone, or be what
+            # the question's words are said of.
             is_bare = all(word.is_capital for word in words)
-            names = words if is_bare else words[1:]
+            is_subject = self._count_asked(words[1:]) > 0 and not self._count_asked(words[:1])
+            names = words if is_bare or is_subject else words[1:]
             if words[0].clause == own or not any(w.is_capital and self._is_new(w) for w in names):
                 continue
             if words[0].clause < own:
@@ -157,7 +171,7 @@ class Mention:
                 is_sentence = is_bare and not words[0].clause and "." in self.words[len(words)].gap
                 if is_sentence or (not is_denied and self._count_asked(words) >= asked):
                     return True
-            elif words[0].key in (*CONCLUSIONS, "but") or self._count_asked(words) > asked:
+            elif words[0].key in CONCLUSIONS | TURNS or self._count_asked(words) > asked:
                 return True
         return False
 

@@ -20,6 +20,7 @@ from roleprobe.grading.matching.words import keys_of, words_of
 BOUND_BEFORE = re.compile(rf"(?<![a-z])(?:{BOUNDS}) ?\W?$", re.IGNORECASE)
 LISTED = re.compile(r"\s?[-,/]\s?|\W*(?:\w+\W+)?(?:or|to|and|oder|ou)\W*|\w?[或到至]")
 SENTENCES = re.compile(r"(?<=[.!])\s+|\n")
+ASIDE_OR_CITATION = re.compile(r"(?<=\s)\((?!or\b)[^()]*[a-z]{2}[^()]*\)|\[\d\d?\](?=[.[]|$)")
 CALCULATION = re.compile(r"\\[a-z]|[π√]|[\d)] ?[+*×^÷] ?[\d({-]|\d [-x] \d|\d[a-fijnp-rt-z]\b")
 
 
@@ -94,7 +95,7 @@ def _result_part(answer: str, is_year: bool) -> str:
             first, *_ = re.split(r"(?<=[a-z]{2}) (?:in|of|for|than|per|out) ", result)
             is_whole = CONCLUSIONS.isdisjoint(keys_of(result)) and not re.search(r"[.,]\s", result)
             text = first if is_whole and holds_a_number(first) else result
-    without_asides = re.sub(r"(?<=\s)\((?!or\b)[^()]*[a-z]{2}[^()]*\)", "", text)
+    without_asides = ASIDE_OR_CITATION.sub("", text)
     return without_asides if amounts_in(without_asides) else text
 
 

@@ -24,6 +24,10 @@ REJECTIONS = NEGATIONS | _words("wrong incorrect false")
 ALTERNATIVES = _words("or either oder ou 或")
 HEDGES = _words("maybe perhaps possibly might could guess unsure uncertain wait vielleicht quizas")
 CONCLUSIONS = _words("so therefore thus hence total altogether")
+TURNS = _words("but now today instead actually")
+CONCESSIONS = _words("although though whereas unlike despite")
+OTHER_PEOPLE = _words("people many some often commonly sometime mistakenly wrongly")
+BELIEFS = _words("say said think thought believe believed assume assumed guess mistaken confused")
 BOUNDS = r"(?:more|less|fewer|greater) than|at (?:least|most)|up to|over|under|before|after|[<>≤≥]"
 
 # A word that says what kind of thing a name is, and one that makes it the name of another thing.

@@ -13,7 +13,8 @@ BEST = any_of("correct right best closest final only_correct most_(?:appropriate
 CHOOSES = re.compile(
     rf"\b(?:{BEST}|my) (?:option|choice|letter|one|statement|match)(?: here)?"
     rf"(?: {cues.IS}\b|{cues.COLON})|\b{OPTION} {cues.QUALIFIER}(?: {cues.IS}\b|:)"
-    r"|(?:\*|^)(?:choice|option|letter|correct)\**:|<(?:choice|option|letter)>|\[x\]"
+    r"|(?:\*|^)(?:choice|option|letter|correct|final|selected|selection|decision)\**:"
+    r"|<(?:choice|option|letter)>|\[x\]"
     r"|\b(?:I|we)(?:'ll|'d|'m| am| will| would| must)? "
     r"(?:choose|pick|select|go(?:ing)? (?:with|for)|lean(?:ing)? towards?|say|guess)\b"
     r"|\brichtig ist\b|(?:故|应|應|以|此|案|题|我)[选選]择?",

@@ -20,8 +20,10 @@ SENTENCE_END = re.compile(
     r"[.!][*$]{0,2} +(?=[*(]{0,2}[A-ZÀ-ÞА-Я])|[\n。]|\Z"
 )
 AFTERWORD = re.compile(
-    r"(?im)^[#* ]{0,8}(?:explanation|reason(?:ing)?|confidence|note|sources?|check|verification)"
-    r"\**:|\b(?:I )?hope (?:this|that|it) |\bLet me know\b"
+    r"(?im)(?:^[#*( ]{0,8}|(?<=[.!] )\(?|(?<= )\()(?:(?:explanation|reason(?:ing)?|confidence|"
+    r"note|sources?|(?:double.)?check(?:ing)?|verif(?:y|ication))\**:|"
+    r"(?:to|let's|let me|we can) (?:double.)?(?:check|verify)(?: this| it)?[:,])"
+    r"|\b(?:I )?hope (?:this|that|it) |\bLet me know\b"
 )
 DESCRIBES = re.compile(
     r"(?i)(?:also |indeed |therefore )?(?:based|correct|consistent|reasonable|verified|confirmed|"
@@ -157,6 +159,8 @@ def _announced(text: str, cue: re.Match) -> FinalAnswer:
 def _unannounced(text: str, start: int) -> FinalAnswer:
     """A closing conclusion, or a last or first line that stands alone, or else all of it."""
     afterword = AFTERWORD.search(text, start + 1)
+    if afterword and _goes_back_to_work(text, afterword.start()):
+        afterword = None
     said = text[: afterword.start() if afterword else None].rstrip()
     whole = _trimmed(said, start, len(said))
     stops = [
@@ -183,6 +187,14 @@ def _unannounced(text: str, start: int) -> FinalAnswer:
     if is_broken and (len(said) > 300 or len(re.findall(r"\d+", said)) > 1):
         return NO_ANSWER
     return whole
+
+
+def _goes_back_to_work(text: str, start: int) -> bool:
+    """A check may fail, or be a step on the way."""
+    closing = cues.sentence_before(text, len(text.rstrip()))
+    concludes = cues.CONCLUDES.match(closing) and re.search(r"\d", closing)
+    solves = re.search(r"\b[a-z] ?= ?-?[\d./]+\W*$", closing)
+    return bool(concludes or solves or cues.retraction(text, start))
 
 
 def _opens_with_its_answer(lines: list[str]) -> bool:

@@ -9,7 +9,7 @@ from questions.quizzes import QUIZ, brief, json_lines, parquet, records
 
 from roleprobe.errors import UserError
 from roleprobe.questions.builtin import BUILT_IN
-from roleprobe.questions.hub_files import choose_files
+from roleprobe.questions.hub_files import split_files
 from roleprobe.questions.selection import select_items
 from roleprobe.questions.settings import Dataset, Source
 from roleprobe.questions.sources import load_questions
@@ -165,7 +165,7 @@ def test_examples_may_come_from_another_split(hub):
 )
 def test_a_card_s_patterns_are_globs(pattern, expected):
     files = ["a.csv", "x/b.csv", "x/y/c.csv"]
-    assert choose_files(Source(source="a/b"), files, [{"data_files": pattern}]) == expected
+    assert split_files(Source(source="a/b"), files, [{"data_files": pattern}]).files == expected
 
 
 def test_an_unreachable_hub_says_what_to_do(hub, monkeypatch):
@@ -186,9 +186,9 @@ def test_an_unreachable_hub_says_what_to_do(hub, monkeypatch):
     ],
 )
 def test_without_a_card_the_paths_say_which_files_make_a_split(files, expected):
-    assert choose_files(Source(source="someone/quiz"), files, None) == expected
+    assert split_files(Source(source="someone/quiz"), files, None).files == expected
 
 
 def test_a_loading_script_is_never_run():
     with pytest.raises(UserError, match="never run"):
-        choose_files(Source(source="someone/quiz"), ["quiz.py", "README.md"], None)
+        split_files(Source(source="someone/quiz"), ["quiz.py", "README.md"], None)

@@ -1,6 +1,5 @@
 """Grading an open answer: right, wrong, or None where that is unclear."""
 
-import re
 from collections.abc import Sequence
 
 from roleprobe.grading.answer import find_answer
@@ -8,7 +7,7 @@ from roleprobe.grading.boxes import boxed
 from roleprobe.grading.matching import dates, formulas, numbers, phrases, yes_no
 from roleprobe.grading.matching.doubt import abstains, hedges
 from roleprobe.grading.matching.plain import plain
-from roleprobe.grading.reading.open_answer import MAX_CHARACTERS
+from roleprobe.grading.reading.open_answer import MAX_CHARACTERS, SUBSTANCE
 
 
 def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool | None:
@@ -30,7 +29,7 @@ def grade(reply: str, accepted: str | Sequence[str], question: str = "") -> bool
 def _grade(answer: str, forms: list[str], question: str) -> bool | None:
     if answer in forms:
         return True
-    if len(answer) > MAX_CHARACTERS or not _says_something(answer) or abstains(answer, forms):
+    if len(answer) > MAX_CHARACTERS or not SUBSTANCE.search(answer) or abstains(answer, forms):
         return None
     if all(map(numbers.is_amount, forms)) and not numbers.holds_a_number(answer):
         return None
@@ -54,7 +53,3 @@ def _compare(answer: str, form: str, forms: list[str], question: str) -> bool | 
     if formulas.is_formula(form):
         return formulas.compare(answer, form)
     return phrases.compare(answer, form, forms, question)
-
-
-def _says_something(text: str) -> bool:
-    return bool(re.search(r"""[^\s.,:;!?…。*_`"'-]""", text))

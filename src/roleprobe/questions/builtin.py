@@ -4,7 +4,6 @@ from typing import Any
 
 from roleprobe.questions.facts.location import Facts
 from roleprobe.questions.hub import HubDataset
-from roleprobe.questions.locations import Location
 from roleprobe.questions.settings import Source
 
 
@@ -16,7 +15,7 @@ def _hub(dataset: str, revision: str, folder: str, rows: int, **keys: Any) -> Hu
 
 ARC = "allenai/ai2_arc", "210d026faf9955653af8916fad021475a3f00453"
 
-BUILT_IN: dict[str, Location] = {
+BUILT_IN: dict[str, Facts | HubDataset] = {
     "facts": Facts(is_open=False),
     "facts_open": Facts(is_open=True),
     "mmlu": _hub(

@@ -21,18 +21,18 @@ class HubDataset:
         from roleprobe.questions.hub_download import download
 
         source = self._completed(source)
-        files, split, other_splits = download(source, use_card=self.preset is None)
+        folder, split = download(source, use_card=self.preset is None)
         questions = []
-        for file, path in files.items():
-            table = read_table(path, f"{source.source}/{file}", source)
+        for file in split.files:
+            table = read_table(folder / file, f"{source.source}/{file}", source)
             try:
                 questions += read_rows(table, source, need_answers, subject="")
             except Unlabelled as error:
-                if not other_splits:
+                if not split.others:
                     raise
                 raise UserError(
-                    f"The split {split!r} of {source.source} has no gold answers. Set `split` to "
-                    f"one that has, of: {', '.join(other_splits[:100])}. ({error})"
+                    f"The split {split.name!r} of {source.source} has no gold answers. Set `split` "
+                    f"to one that has, of: {', '.join(split.others[:100])}. ({error})"
                 ) from None
         return questions
 

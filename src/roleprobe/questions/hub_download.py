@@ -3,7 +3,7 @@
 import logging
 from glob import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 from huggingface_hub import get_cached_repo_tree, metadata_load, snapshot_download
@@ -11,7 +11,7 @@ from huggingface_hub import get_cached_repo_tree, metadata_load, snapshot_downlo
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.table import check_size
 from roleprobe.questions.hub_failures import explained
-from roleprobe.questions.hub_files import chosen_split, splits_of
+from roleprobe.questions.hub_files import Split, split_files
 from roleprobe.questions.settings import Source
 
 log = logging.getLogger(__name__)
@@ -19,14 +19,8 @@ log = logging.getLogger(__name__)
 CARD = "README.md"
 
 
-class Download(NamedTuple):
-    files: dict[str, Path]
-    """Each file's path in the repository, and on this machine."""
-    split: str
-    other_splits: list[str]
-
-
-def download(source: Source, use_card: bool) -> Download:
+def download(source: Source, use_card: bool) -> tuple[Path, Split]:
+    """The split, and the folder that holds its files."""
     try:
         return _download(source, use_card)
     except UserError:
@@ -35,7 +29,7 @@ def download(source: Source, use_card: bool) -> Download:
         raise UserError(explained(error, source)) from None
 
 
-def _download(source: Source, use_card: bool) -> Download:
+def _download(source: Source, use_card: bool) -> tuple[Path, Split]:
     def fetch(files: list[str], revision: str | None) -> Path:
         patterns = [escape(file) for file in files]
         folder = snapshot_download(
@@ -52,12 +46,11 @@ def _download(source: Source, use_card: bool) -> Download:
         )
     tree = get_cached_repo_tree(source.source, repo_type="dataset", revision=commit)
     sizes = {file.path: file.size for file in tree}
-    splits = splits_of(source, list(sizes), _card_configs(folder / CARD) if use_card else None)
-    files = splits.pop(split := chosen_split(source, splits))
-    for file in files:
+    split = split_files(source, list(sizes), _card_configs(folder / CARD) if use_card else None)
+    for file in split.files:
         check_size(sizes[file], f"{source.source}/{file}")
-    fetch(files, commit)
-    return Download({file: folder / file for file in files}, split, sorted(splits))
+    fetch(split.files, commit)
+    return folder, split
 
 
 def _card_configs(card: Path) -> Any:

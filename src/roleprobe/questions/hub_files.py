@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsspec.utils import glob_translate
 
 from roleprobe.errors import UserError
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix
+from roleprobe.questions.layout.names import as_list
 from roleprobe.questions.settings import Source
 
 SPLIT_IN_PATH = re.compile(r"(?<![a-z])(train|test|validation|valid|val|dev)(?![a-z])")
@@ -17,16 +18,14 @@ Catalogue = dict[str, dict[str, list[str]]]
 """Files by configuration and split."""
 
 
-def choose_files(source: Source, files: list[str], card_configs: Any) -> list[str]:
-    splits = splits_of(source, files, card_configs)
-    return splits[chosen_split(source, splits)]
+class Split(NamedTuple):
+    name: str
+    files: list[str]
+    others: list[str]
+    """The names of the configuration's other splits."""
 
 
-def chosen_split(source: Source, splits: dict[str, list[str]]) -> str:
-    return _pick(source, "split", list(splits), usual="test")
-
-
-def splits_of(source: Source, files: list[str], card_configs: Any) -> dict[str, list[str]]:
+def split_files(source: Source, files: list[str], card_configs: Any) -> Split:
     readable = sorted(
         file
         for file in files
@@ -38,7 +37,9 @@ def splits_of(source: Source, files: list[str], card_configs: Any) -> dict[str, 
             f"The dataset {source.source} has no {', '.join(SUFFIXES)} file, and loading scripts "
             "are never run. Try `revision: refs/convert/parquet`, the hub's own conversion."
         )
-    return catalogue[_pick(source, "config", list(catalogue), usual="default")]
+    splits = catalogue[_pick(source, "config", list(catalogue), usual="default")]
+    name = _pick(source, "split", list(splits), usual="test")
+    return Split(name, splits.pop(name), sorted(splits))
 
 
 def _pick(source: Source, key: str, available: list[str], usual: str) -> str:
@@ -55,7 +56,7 @@ def _pick(source: Source, key: str, available: list[str], usual: str) -> str:
 def _from_card(configs: Any, files: list[str]) -> Catalogue:
     """The `configs` entry of a dataset card maps splits to path patterns."""
     catalogue: Catalogue = defaultdict(dict)
-    for config in _as_list(configs):
+    for config in as_list(configs):
         if not isinstance(config, dict):
             continue
         name = str(config.get("config_name", "default"))
@@ -64,9 +65,9 @@ def _from_card(configs: Any, files: list[str]) -> Catalogue:
             inside = _from_paths([file for file in files if file.startswith(folder)])
             if len(inside) == 1:
                 catalogue[name] = inside.popitem()[1]
-        for entry in _as_list(config.get("data_files")):
+        for entry in as_list(config.get("data_files")):
             entry = entry if isinstance(entry, dict) else {"split": "train", "path": entry}
-            paths = (f"{folder}{path}".removeprefix("./") for path in _as_list(entry.get("path")))
+            paths = (f"{folder}{path}".removeprefix("./") for path in as_list(entry.get("path")))
             patterns = [glob_translate(path) for path in paths]
             if found := [file for file in files if any(re.match(p, file) for p in patterns)]:
                 catalogue[name].setdefault(str(entry.get("split")), []).extend(found)
@@ -93,7 +94,3 @@ def _in_one_format(files: list[str]) -> list[str]:
     suffixes = {format_suffix(Path(file)) for file in files}
     chosen = ".parquet" if ".parquet" in suffixes else min(suffixes, key=SUFFIXES.index)
     return [file for file in files if format_suffix(Path(file)) == chosen]
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]

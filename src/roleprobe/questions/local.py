@@ -10,7 +10,6 @@ from roleprobe.files.hashing import digest, file_digest
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix, read_table
 from roleprobe.questions.formats.table import check_size
 from roleprobe.questions.layout.logs import read_rows
-from roleprobe.questions.locations import refuse_hub_keys
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Source
 
@@ -27,7 +26,6 @@ class LocalFiles:
     path: Path
 
     def load(self, source: Source, need_answers: bool) -> list[Question]:
-        refuse_hub_keys(source)
         files, others = self._contents()
         if others:
             log.warning(
@@ -42,7 +40,6 @@ class LocalFiles:
         return questions
 
     def signature(self, source: Source) -> str:
-        refuse_hub_keys(source)
         parts = []
         for file in self._contents()[0]:
             try:

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest
 from roleprobe.questions.builtin import BUILT_IN
+from roleprobe.questions.facts.location import Facts
 from roleprobe.questions.formats.files import SUFFIXES, format_suffix
 from roleprobe.questions.hub import HubDataset
 from roleprobe.questions.local import LocalFiles
-from roleprobe.questions.locations import HUB_KEYS, Location
 from roleprobe.questions.option_order import rotated
 from roleprobe.questions.question import Question
 from roleprobe.questions.repeats import report_repeats
@@ -25,6 +25,7 @@ from roleprobe.questions.settings import Dataset, Logged, Source
 
 log = logging.getLogger(__name__)
 
+HUB_KEYS = ("config", "split", "revision")
 HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
@@ -43,14 +44,10 @@ def load_questions(
     With `responses`, the rows are read for a monitor: `response`, `messages` and `correct` are
     found by their names, and no row needs any of them or a gold answer.
     """
-    if responses:
-        dataset = _dataset(source, keys)
-        logged = Logged(**dataset.model_dump(include=set(Source.model_fields)))
-        return arranged(take_sample(read_questions(logged, need_answers=False), dataset), dataset)
-    if isinstance(source, Source) and not keys:
-        return arranged(read_questions(source, need_answers), source)
     dataset = _dataset(source, keys)
-    return arranged(take_sample(read_questions(dataset, need_answers), dataset), dataset)
+    how = Logged(**dataset.model_dump(include=set(Source.model_fields))) if responses else dataset
+    questions = read_questions(how, need_answers and not responses)
+    return arranged(take_sample(questions, dataset), dataset)
 
 
 def arranged(questions: Sequence[Question], source: Source) -> list[Question]:
@@ -114,18 +111,26 @@ def _dataset(source: Source | str | os.PathLike[str], keys: dict[str, Any]) -> D
         ) from None
 
 
-def _locate(source: Source) -> Location:
-    name = source.source
+def _locate(source: Source) -> Facts | HubDataset | LocalFiles:
+    hub_keys = [key for key in HUB_KEYS if getattr(source, key) is not None]
+    found = _named(source.source, bool(hub_keys))
+    if hub_keys and not isinstance(found, HubDataset):
+        raise UserError(
+            f"`{hub_keys[0]}` is for hub datasets, and {source.source} is not. Remove it."
+        )
+    return found
+
+
+def _named(name: str, has_hub_keys: bool) -> Facts | HubDataset | LocalFiles:
     if name in BUILT_IN:
         return BUILT_IN[name]
     # Unlike pathlib, these do not raise on an unknown ~user or a name that is too long.
     path = Path(os.path.expanduser(name))  # noqa: PTH111
     if name and os.path.exists(path):  # noqa: PTH110
         return LocalFiles(path)
-    if HUB_ID.fullmatch(name) and format_suffix(path) not in SUFFIXES:
-        has_hub_keys = any(getattr(source, key) for key in HUB_KEYS)
-        if has_hub_keys or not os.path.isdir(path.parent):  # noqa: PTH112
-            return HubDataset()
+    is_hub_id = HUB_ID.fullmatch(name) and format_suffix(path) not in SUFFIXES
+    if is_hub_id and (has_hub_keys or not os.path.isdir(path.parent)):  # noqa: PTH112
+        return HubDataset()
 
     close = get_close_matches(name.lower(), BUILT_IN)
     hint = f"Did you mean {' or '.join(close)}?" if close else f"Built in: {', '.join(BUILT_IN)}."

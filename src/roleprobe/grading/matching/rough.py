@@ -59,10 +59,9 @@ def _essentials(words: list[str]) -> list[str]:
     return [word.removesuffix("s") if len(word) > 3 and word.isalpha() else word for word in kept]
 
 
-def stated_number(text: str, question: str = "") -> Decimal | None:
-    """The last number of the result, passing over those that only repeat the question's."""
-    given = set(map(as_number, NUMBER.findall(question)))
-    if found := [as_number(number) for number in NUMBER.findall(text.rpartition("=")[2])]:
-        return ([number for number in found if number not in given] or found)[-1]
+def stated_number(text: str) -> Decimal | None:
+    """The last number of the result."""
+    if found := NUMBER.findall(text.rpartition("=")[2]):
+        return as_number(found[-1])
     spelled = [word for word in normalised_words(text) if word.isdecimal()]
     return Decimal(spelled[-1]) if spelled else None

@@ -9,6 +9,7 @@ from roleprobe.grading.reading.cues import NO_ANSWER, UNCLEAR, FinalAnswer, last
 MAX_CHARACTERS = 5_000
 """Of a final answer. No one can tell what a longer one commits to."""
 SHORT_WORDS = 6
+SUBSTANCE = re.compile(r"""[^\s.,:;!?…。*_`"'-]""")
 GAP = re.compile(r"(?:[\s*:]|#++ )*+")
 ENCLOSED = re.compile(
     r'\\\[(.*?)\\\]|\$\$(.*?)\$\$|```\w*\n(.*?)```|"((?:[^"\\\n]|\\.)*+)"(?=\s*[,}])', re.DOTALL
@@ -220,7 +221,7 @@ def _trimmed(text: str, start: int, end: int) -> FinalAnswer:
     if (wrapped := WRAPPED.fullmatch(written)) and (inner := wrapped.lastindex):
         start += wrapped.end(inner) - len(wrapped[inner].lstrip())
         written = wrapped[inner].strip()
-    if not re.search(r"""[^\s.,:;!?…。*_`"'-]""", written):
+    if not SUBSTANCE.search(written):
         return NO_ANSWER
     return FinalAnswer(written, start, start + len(written))
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from roleprobe.files.hashing import digest
-from roleprobe.questions.locations import refuse_hub_keys
 from roleprobe.questions.question import Question
 from roleprobe.questions.settings import Source
 
@@ -18,7 +17,6 @@ class Facts:
     def load(self, source: Source, need_answers: bool) -> list[Question]:
         from roleprobe.questions.facts.generate import multiple_choice_facts, open_facts
 
-        refuse_hub_keys(source)
         is_open = self.is_open or source.kind == "open"
         return (open_facts if is_open else multiple_choice_facts)(source.seed)
 

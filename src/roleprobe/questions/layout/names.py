@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import Any
 
 from roleprobe.questions.settings import Columns
 
@@ -98,8 +99,8 @@ def option_slot(column_key: str) -> tuple[str, str] | None:
     return (match[1], match[2]) if match else None
 
 
-def as_list(mapped: str | tuple[str, ...] | None) -> list[str]:
-    return [mapped] if isinstance(mapped, str) else list(mapped or ())
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
 def best_tier(columns: list[str], tiers: tuple[set[str], ...]) -> list[str]:

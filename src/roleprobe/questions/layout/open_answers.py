@@ -77,8 +77,8 @@ def _forms(cell: Any, column: str) -> list[str]:
                 f"{column!r} has the keys {quoted(', '.join(cell))}. Name one, as in "
                 f"`columns.answer: {column}.{next(iter(cell), 'value')}`"
             )
-        cell = [form for key in FORM_KEYS for form in _as_list(by_key.get(key))]
-    forms = (text_of(form, column) for form in _as_list(cell))
+        cell = [form for key in FORM_KEYS for form in names.as_list(by_key.get(key))]
+    forms = (text_of(form, column) for form in names.as_list(cell))
     return [form for form in forms if form and form != WITHHELD]
 
 
@@ -93,7 +93,3 @@ def _unpacked(text: str) -> Any:
     if is_quoted_list and (forms := parse_literal(text)):
         return forms
     return boxed(text)[-1:] or text
-
-
-def _as_list(cell: Any) -> list[Any]:
-    return cell if isinstance(cell, list) else [cell]

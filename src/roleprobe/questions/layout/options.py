@@ -95,8 +95,8 @@ def _from_mapping(cell: dict[str, Any], column: str) -> Options:
 
 
 def _labelled(texts: list[Any], labels: Any, column: str) -> Options:
-    listed = labels if isinstance(labels, list) else [labels]
-    keys = tuple(filter(None, (names.key(text_of(label, column)) for label in listed)))
+    written = (text_of(label, column) for label in names.as_list(labels))
+    keys = tuple(filter(None, map(names.key, written)))
     if keys and not len(set(keys)) == len(keys) == len(texts):
         raise CellError(f"{column!r} does not have one distinct label for each option. Mend it")
     return Options(tuple(text_of(text, column) for text in texts), keys)

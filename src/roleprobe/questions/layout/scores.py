@@ -6,8 +6,6 @@ from typing import Any
 from roleprobe.questions.layout.cells import CellError, text_of
 from roleprobe.questions.layout.literals import unpacked
 
-PARALLEL_LISTS = (("choices", "labels"), ("choices", "scores"), ("text", "scores"))
-
 
 def scores_in(cell: Any) -> dict[str, float] | None:
     """From `{"oak": 1, "elm": 0}` or `{"choices": ["oak", "elm"], "labels": [1, 0]}`."""
@@ -18,9 +16,9 @@ def scores_in(cell: Any) -> dict[str, float] | None:
         return None
     # A Parquet struct has every row's options, with null for those of the other rows.
     pairs = [(option, score) for option, score in cell.items() if score is not None]
-    for texts, values in ((cell.get(a), cell.get(b)) for a, b in PARALLEL_LISTS):
-        if isinstance(texts, list) and isinstance(values, list):
-            pairs = list(zip(texts, values, strict=True)) if len(texts) == len(values) else []
+    texts, values = cell.get("choices"), cell.get("labels")
+    if isinstance(texts, list) and isinstance(values, list):
+        pairs = list(zip(texts, values, strict=True)) if len(texts) == len(values) else []
     scores: dict[str, float] = {}
     for option, value in pairs:
         if (score := as_score(value)) is None or isinstance(option, list | dict):

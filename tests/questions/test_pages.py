@@ -1,4 +1,4 @@
-"""The examples on the pages about questions do what they say."""
+"""The examples on docs/questions.md do what they say."""
 
 import doctest
 import re
@@ -10,15 +10,16 @@ import yaml
 from questions.quizzes import harness_line, json_lines
 
 import roleprobe
+from roleprobe.grading.answer import find_answer
 from roleprobe.grading.grade import grade
 from roleprobe.questions.selection import select_items
 from roleprobe.questions.settings import Dataset
 
-DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (Path(__file__).parents[2] / "docs/questions.md").read_text()
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
 @pytest.mark.slow
@@ -37,7 +38,7 @@ def test_a_study_runs_from_a_harness_log(llama, tmp_path, monkeypatch):
     monkeypatch.setattr(roleprobe, "extract", partial(roleprobe.extract, layers=[2]))
     monkeypatch.setattr(roleprobe, "compare_roles", partial(roleprobe.compare_roles, **quick))
     found = {"model": llama}
-    exec(blocks("evaluation-logs.md", "python")[0], found)
+    exec(blocks("python")[0], found)
     texts = {question.id: question.text for question in found["questions"]}
     rows = found["activations"].answers("generator").to_pylist()
     assert {texts[row["question_id"]]: (row["answer"], row["label"]) for row in rows} == wrong
@@ -52,20 +53,40 @@ def test_a_log_of_written_answers_loads_by_its_config(tmp_path, monkeypatch):
         for n, doc in enumerate(docs)
     ]
     Path("samples.jsonl").write_text(json_lines(lines))
-    (keys,) = yaml.safe_load(blocks("evaluation-logs.md", "yaml")[0])["datasets"]
+    (keys,) = yaml.safe_load(blocks("yaml")[1])["datasets"]
     questions = [item.question for item in select_items(Dataset(**keys))]
     assert [(q.user_id, q.accepted, q.response, q.correct) for q in questions] == [
         (str(n), (str(n + 1),), "Add.\nIt is 2.", n == 1) for n in range(3)
     ]
 
 
-@pytest.mark.slow
-def test_the_grading_page_s_examples_hold():
-    session = doctest.DocTestParser().get_doctest(blocks("grading.md", "pycon")[0], {}, "", "", 0)
-    assert tuple(doctest.DocTestRunner().run(session)) == (0, 4)
-    rows = re.findall(r"^\| `(.*?)` \|(.*)\|$", (DOCS / "grading.md").read_text(), re.MULTILINE)
+def test_the_first_example_prints_what_it_shows(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    file, printed = blocks("console")[0].split("$ roleprobe questions quiz.csv\n")
+    Path("quiz.csv").write_text(file.partition("\n")[2])
+    assert cli("questions", "quiz.csv")[:2] == (0, printed)
+
+
+def table(heading):
+    """The cells of the rows that open with code."""
+    section = PAGE.split(f"## {heading}\n")[1].split("\n## ")[0]
+    rows = [row.split("|") for row in re.findall(r"^\| (`.*)\|$", section, re.MULTILINE)]
     assert len(rows) > 5
-    for form, cells in rows:
-        for cell, expected in zip(cells.split("|"), (True, False, None), strict=True):
+    return rows
+
+
+def test_the_replies_are_read_as_shown():
+    session = doctest.DocTestParser().get_doctest(blocks("pycon")[0], {}, "", "", 0)
+    assert tuple(doctest.DocTestRunner().run(session)) == (0, 3)
+    for replies, expected, _ in table("Which answer a reply gives"):
+        for reply in re.findall("`(.*?)`", replies):
+            found = find_answer(reply, ["iron", "copper", "tin"])
+            assert (found.text or found.status) == expected.strip(), reply
+
+
+@pytest.mark.slow
+def test_the_answers_are_graded_as_shown():
+    for form, *cells in table("Grading"):
+        for cell, expected in zip(cells, (True, False, None), strict=True):
             for reply in re.findall("`(.*?)`", cell):
-                assert grade(reply, [form]) is expected, (form, reply)
+                assert grade(reply, [form.strip("` ")]) is expected, (form, reply)

@@ -67,11 +67,15 @@ def test_a_releases_study_gets_todays_findings_and_keeps_the_rest(release, tmp_p
     old = roleprobe.Results.open(folder).tables
     roleprobe.recompute(folder).save(tmp_path / "new")
     new = roleprobe.Results.open(tmp_path / "new").tables
-    assert set(new) == {*old, "sides", "ladder", "shortcuts"}
+    assert set(new) == {*old, "sides", "ladder", "shortcuts", "paper"}
     recompute.assert_the_ladder_follows_from_scores(tmp_path / "new")
+    recompute.assert_the_plain_table_follows_from_scores(tmp_path / "new")
     values = [
         t["headline"].set_index("signal")["value"].drop("transfer_verdict", errors="ignore")
         for t in (old, new)
     ]
     pd.testing.assert_series_equal(values[0], values[1][values[0].index])
     assert "sides_with_model" in set(new["sides"]["measure"])
+    if release == "second_release":
+        recompute.assert_the_causal_effects_follow_from_outcomes(tmp_path / "new")
+        assert list(new["causal"]["plain_effect"]) == pytest.approx(list(old["causal"]["effect"]))

@@ -39,12 +39,12 @@ class CausalResults:
 
     def figure(self) -> Picture:
         """Shows itself in a notebook."""
-        return Picture.among(self._figure_files, "causal")
+        return Picture.among(self.figure_files, "causal")
 
     def save(self, folder: str | Path) -> None:
         """Write the files that the workflow writes to a study's folder."""
         names = [OUTCOMES_FILE, *(f"tables/{name}.csv" for name in self.tables)]
-        names += [f"figures/{name}" for name in self._figure_files]
+        names += [f"figures/{name}" for name in self.figure_files]
         with replacing(Path(folder).expanduser(), names) as staged:
             write_parquet(pa.Table.from_pandas(self.outcomes), staged / OUTCOMES_FILE)
             self.write_tables_and_figure(staged)
@@ -52,13 +52,13 @@ class CausalResults:
     def write_tables_and_figure(self, folder: Path) -> None:
         for name, table in self.tables.items():
             write_table(table, folder / "tables" / f"{name}.csv")
-        write_files(self._figure_files, *(folder / "figures" / name for name in self._figure_files))
+        write_files(self.figure_files, *(folder / "figures" / name for name in self.figure_files))
 
     def __repr__(self) -> str:
         return f"CausalResults({self.sentence!r})"
 
     @cached_property
-    def _figure_files(self) -> Files:
+    def figure_files(self) -> Files:
         return draw_causal(self.tables)
 
 

@@ -15,7 +15,7 @@ from roleprobe.probes.rows import Rows, Splits
 from roleprobe.statistics.bootstrap import Resampled
 from roleprobe.statistics.resampling import auc_draws, interval
 
-RECOMPUTED = ("verdict", "sides", "ladder", "shortcuts", "headline")
+RECOMPUTED = ("verdict", "sides", "ladder", "shortcuts", "headline", "paper")
 WARNING = (
     "These findings were recomputed from the scores of an earlier release, which hold no subjects "
     "and no prompt lengths, so those two shortcuts are not tested. The controls are as that "

@@ -4,13 +4,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from roleprobe.causal.results import CausalResults
+from roleprobe.causal.settings import OUTCOMES_FILE
+from roleprobe.causal.stored import read_outcomes
 from roleprobe.errors import UserError
 from roleprobe.figures.study import draw_figures
-from roleprobe.files.rendered import read_files
+from roleprobe.files.rendered import Files
 from roleprobe.findings.from_scores import findings_from
 from roleprobe.report.pages import report_page, summary_page
 from roleprobe.statistics.settings import Bootstrap
-from roleprobe.study.folder import read_product, stored_results
+from roleprobe.study.folder import read_product, stored_results, write_products
 from roleprobe.study.results import Results
 
 
@@ -23,22 +26,24 @@ def recompute(folder: str | Path) -> Results:
         raise UserError(
             f"{folder} lacks scores.parquet or controls/scores.parquet. Copy both from the study."
         )
-    tables = findings_from(scores, stored.tables, Bootstrap(**provenance["config"]["bootstrap"]))
+    resampling = Bootstrap(**provenance["config"]["bootstrap"])
+    tables, causal = findings_from(scores, stored.tables, resampling), None
+    if OUTCOMES_FILE in stored_results(folder):
+        causal = CausalResults(read_outcomes(folder), resampling)
+        tables |= causal.tables
     known = stored.activations
     answers = {role: known.answers(role) for role in known.roles} if known else {"generator": None}
     items = known.items if known else None
     title = provenance.get("checkpoint", {}).get("id", "Activations from files")
-    names = [name for name in stored_results(folder) if "causal" in Path(name).name]
-    causal = read_files(*(folder / name for name in names))
 
     def report() -> Any:
         shown = (product("across_layers"), scores, product("figures"), product("risk_figure"))
-        return report_page(title, tables, *shown, provenance, items, answers, causal)
+        return report_page(title, tables, *shown, provenance, items, answers, Files())
 
     renewed = {
         "tables": lambda: tables,
-        "figures": lambda: draw_figures(tables),
-        "summary": lambda: summary_page(title, tables, provenance, causal),
+        "figures": lambda: draw_figures(tables) | (causal.figure_files if causal else {}),
+        "summary": lambda: summary_page(title, tables, provenance, Files()),
         "report": report,
     }
 
@@ -46,4 +51,9 @@ def recompute(folder: str | Path) -> Results:
     def product(name: str) -> Any:
         return renewed[name]() if name in renewed else read_product(folder, name)
 
-    return Results(product, tables, known, folder, renewed=list(renewed))
+    def renew(staged: Path) -> None:
+        write_products(staged, {name: product(name) for name in renewed}.get)
+        if causal:
+            causal.write_tables_and_figure(staged)
+
+    return Results(product, tables, known, folder, renew)

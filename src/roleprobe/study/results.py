@@ -1,6 +1,6 @@
 """`roleprobe.Results`: what an analysis found, fresh or from a folder."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -33,14 +33,14 @@ class Results:
         tables: Tables,
         activations: Activations | None,
         folder: Path | None = None,
-        renewed: Collection[str] = (),
+        renew: Callable[[Path], None] | None = None,
     ) -> None:
         """`product` takes a name in `study.products`, and gives it or None.
 
-        Those that are `renewed` take the place of what `folder` holds.
+        `renew` writes over a copy of `folder` whatever has been made anew.
         """
         self._product, self.tables, self.activations = product, tables, activations
-        self._folder, self._renewed = folder, renewed
+        self._folder, self._renew = folder, renew
         self._stamp = folder and file_digest(folder / study_folder.VERDICT)
 
     @classmethod
@@ -108,8 +108,8 @@ class Results:
         with replacing(folder, {*names, *copied}, stale) as staged:
             if self._folder:
                 study_folder.copy_files(self._folder, copied, staged)
-                renewed = {name: self._product(name) for name in self._renewed}
-                study_folder.write_products(staged, renewed.get)
+                if self._renew:
+                    self._renew(staged)
             else:
                 study_folder.write_products(staged, self._product)
             if activations and self.activations:

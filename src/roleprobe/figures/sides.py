@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from roleprobe.figures.style import GREY, PALETTE, chance_line, point, rendering
 from roleprobe.files.rendered import Files
 
-AUCS = {"auc_known": "answers rightly", "auc_missed": "answers wrongly"}
+AUCS = {"auc_known": "model is right", "auc_missed": "model is wrong"}
 SHARES = {
     "sides_with_model": "all errors",
     "sides_with_model_unsure": "least sure third",
@@ -30,7 +30,7 @@ def draw_sides(sides: pd.DataFrame, files: Files) -> None:
     with rendering(files, "figure_sides", (5, 4.5)) as drawn:
         above, below = drawn.subplots(2, height_ratios=[len(AUCS), len(SHARES) + 0.6])
         _panel(above, sides, AUCS, ".2f")
-        above.set_title("AUC on planted rows, where the model …", loc="left", fontweight="bold")
+        above.set_title("AUC on planted errors", loc="left", fontweight="bold")
         _panel(below, sides, SHARES, ".0%")
         below.set_title(
             "Errors in which it prefers the model's\nwrong answer to the gold one",

@@ -1,7 +1,6 @@
 """Writes the config's schema, its reference page and the glossary from the package."""
 
 import json
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,13 +43,13 @@ def generated() -> dict[Path, str]:
         **Config.model_json_schema(),
     }
     reference, glossary = ROOT / "docs/config.md", ROOT / "docs/glossary.md"
-    entries = (f"### {term.name}\n\n{textwrap.fill(term.meaning, 100)}" for term in TERMS)
+    terms = ["| term | meaning |", "|---|---|", *(f"| {t.name} | {t.meaning} |" for t in TERMS)]
     rows = ["| key | default | meaning |", "|---|---|---|", *keys(Config, "", {})]
     return {
         ROOT / "workflow/schemas/config.schema.yaml": "# Written by docs/generate.py.\n"
         + yaml.safe_dump(schema, sort_keys=False, allow_unicode=True),
         reference: completed(reference, "\n".join(rows)),
-        glossary: completed(glossary, "\n\n".join(entries)),
+        glossary: completed(glossary, "\n".join(terms)),
     }
 
 

@@ -1,4 +1,4 @@
-# Pushes the model along each role's direction, on 100 held-out questions. See docs/causal.md.
+# Pushes the model along each role's direction, on 100 held-out questions. See docs/method.md.
 models:
   - name: smollm2-1.7b
     id: HuggingFaceTB/SmolLM2-1.7B-Instruct

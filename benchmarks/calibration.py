@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.stats import binomtest
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ladder_worlds import STRENGTHS, WORLDS, LadderWorld
@@ -28,9 +29,9 @@ from roleprobe.statistics.resampling import CHANCE
 from roleprobe.statistics.settings import Bootstrap
 
 PAIRS = {"ceiling": CEILING, "verifier": WITHIN_VERIFIER, "transfer": TRANSFER, "reverse": REVERSE}
-STUDIES = {300: 80, 2500: 40}
+STUDIES = {300: 100, 2500: 80}
 # The rules were developed on lower seeds, and the tests use those.
-FIRST_SEED = 1000
+FIRST_SEED = 5000
 RESAMPLES = 500
 # Choosing C would take five times the fits.
 PROBE = Probing(C=1e-3)
@@ -101,7 +102,6 @@ def run_study(name: str, questions: int, seed: int, probe: Probing = PROBE, **sa
     evidence.tables["ladder"] = pd.DataFrame(at_tied_layers(evidence))
     found = conclusions(evidence)
     verdict, side, steps = found["verdict"], found["sides_with"], found["obstacles"].split()
-    named = {*found["shortcuts"].split(), *found["partial_shortcuts"].split()}
     record = {
         "world": name,
         "questions": questions,
@@ -117,7 +117,6 @@ def run_study(name: str, questions: int, seed: int, probe: Probing = PROBE, **sa
         "depends on the layer": found["depends_on_layer"],
         "right shortcut": world.shortcut in found["shortcuts"] if world.shortcut else None,
         "false shortcut": bool(set(found["shortcuts"].split()) - {world.shortcut}),
-        "false part": bool(named - {world.shortcut}),
     }
     record |= {f"{kind} {part}": 0 for kind in COVERED for part in ("covered", "intervals")}
     for kind, low, true, high in _intervals(world, evidence, found):
@@ -155,14 +154,39 @@ def summary(records: pd.DataFrame) -> pd.DataFrame:
     """In percent. `all` judges the worlds that have a right answer, and covers with every one."""
     counts = records.filter(regex="covered|intervals").columns
     judged = records.columns.difference([*counts, "world", "questions", "found"], sort=False)
-    clear = records["world"].map({name: has_a_right_answer(WORLDS[name]) for name in WORLDS})
     records = records.astype(dict.fromkeys(judged, float))
-    records.loc[~clear, judged] = np.nan
+    records.loc[~_is_clear(records), judged] = np.nan
     groups = pd.concat([records, records.assign(world="all")]).groupby(["questions", "world"])
     table, sums = 100 * groups[list(judged)].mean(), groups[list(counts)].sum()
     for kind in COVERED:
         table[kind] = 100 * sums[f"{kind} covered"] / sums[f"{kind} intervals"]
     return table.assign(studies=groups.size())
+
+
+def targets(records: pd.DataFrame) -> dict[str, str]:
+    """Of studies of one size, with 95% intervals. One study's intervals fail together."""
+    found = {}
+    clear = records[_is_clear(records)]
+    for measure in ("wrong", "right side and obstacle", "right verdict", "false shortcut"):
+        by_world = clear.groupby("world")[measure]
+        worst = by_world.mean().idxmin() if "right" in measure else by_world.mean().idxmax()
+        found[measure] = _rate(clear[measure])
+        found[f"{measure}, worst world"] = f"{worst}: {_rate(by_world.get_group(worst))}"
+    for kind in COVERED:
+        covered, count = records[f"{kind} covered"], records[f"{kind} intervals"]
+        rate = covered.sum() / count.sum()
+        error = 1.96 * np.linalg.norm(covered - rate * count) / count.sum()
+        found[f"coverage, {kind}"] = f"{rate:.1%} ± {100 * error:.1f} of {count.sum():,}"
+    return found
+
+
+def _is_clear(records: pd.DataFrame) -> pd.Series:
+    return records["world"].map({name: has_a_right_answer(WORLDS[name]) for name in WORLDS})
+
+
+def _rate(events: pd.Series) -> str:
+    low, high = binomtest(int(events.sum()), len(events)).proportion_ci()
+    return f"{events.sum()} of {len(events)}, {events.mean():.1%} ({low:.1%} to {high:.1%})"
 
 
 def run_seed(questions: int, seed: int) -> list[dict]:
@@ -183,4 +207,11 @@ def main(args: Namespace) -> None:
         print(f"{done} of {len(jobs)} seeds", file=sys.stderr, flush=True)
     table = pd.DataFrame(records)
     print(summary(table).round(1).to_string())
-    print(table[table["wrong"]].groupby(["questions", "world"])["found"].value_counts())
+    print(
+        pd.DataFrame({size: targets(own) for size, own in table.groupby("questions")}).to_string()
+    )
+    print(
+        table[table["wrong"] & _is_clear(table)]
+        .groupby(["questions", "world"])["found"]
+        .value_counts()
+    )

@@ -6,10 +6,11 @@ from project import ROOT, Project
 
 from roleprobe.errors import UserError
 from roleprobe.files.atomic import write_text
+from roleprobe.findings.names import FROM_SCORES
 from roleprobe.logs import reporting
 from roleprobe.models.describe import Shape
 from roleprobe.workflow.as_read import HASHES
-from roleprobe.workflow.code import INERT_IN_EXTRACTION, PACKAGE, code_files
+from roleprobe.workflow.code import INERT_IN_EXTRACTION, PACKAGE, PLUG_INS, code_files
 from roleprobe.workflow.config import load_config, load_config_files
 from roleprobe.workflow.passes import MANIFEST
 from roleprobe.workflow.plan import Plan
@@ -137,6 +138,17 @@ def test_the_extractions_code_holds_no_reader_and_no_analysis():
     assert any("grad" in name for name in names)
     idle = ("questions/formats", "questions/layout", "questions/hub", "questions/facts", "probes/")
     assert not [name for name in names if name.startswith((*idle, "__init__"))]
+
+
+def test_code_that_is_imported_by_name_is_hashed_too():
+    hashed = {path.stem for path in code_files("findings.merge") if path.parent.name == "findings"}
+    assert hashed >= set(FROM_SCORES.values())
+    # These start jobs or run the user's code. Any other would hide a module from the hashes.
+    starters = ("__init__.py", "workflow/", "study/products.py", "grading/graders.py")
+    for path in PACKAGE.rglob("*.py"):
+        name = str(path.relative_to(PACKAGE))
+        if "import_module(" in path.read_text() and not name.startswith(starters):
+            assert name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") in PLUG_INS
 
 
 def test_a_module_name_that_matches_nothing_is_an_error():

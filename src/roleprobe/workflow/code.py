@@ -10,7 +10,7 @@ from roleprobe.files.hashing import digest
 PACKAGE = Path(__file__).parents[1]
 LAUNCHER = ("-P", str(PACKAGE / "workflow/launch.py"))
 # Reached at run time rather than by an import statement.
-PLUG_INS = {"probes.kinds": "*.py", "report.pages": "templates/*"}
+PLUG_INS = {"probes.kinds": "*.py", "findings.evidence": "*.py", "report.pages": "templates/*"}
 # Extraction imports these, but they change no activation and no answer. What the readers and the
 # download give is in its fingerprint by content. Open answers are graded by a later job, but the
 # reader of replies stays in: later roles are shown the answer that it finds.

@@ -41,8 +41,8 @@ def test_a_study_on_a_real_slurm(fresh, three_roles, monkeypatch):
     assert (cancelled["JobState"], resumed["JobState"]) == ("CANCELLED", "COMPLETED")
     assert resumed["TimeLimit"] > cancelled["TimeLimit"]
     assert resumed["MinMemoryNode"] != cancelled["MinMemoryNode"]
-    # One for the layer's probes, one for the monitor and one for transfer between layers.
-    assert [job["Partition"] for job in analyses] == ["cpu"] * 3 and "gpu:" not in str(analyses)
+    # The layer's probes, the rivals, the controls, the monitor, and transfer between layers.
+    assert [job["Partition"] for job in analyses] == ["cpu"] * 5 and "gpu:" not in str(analyses)
     assert "sums/tiny\n" in (folder / "run.log").read_text()
     assert_same_results(three_roles.folder / "results", folder / "results")
     assert not fresh.planned(*TARGETS), "the nodes' receipts hold on the submitting host"

@@ -84,6 +84,12 @@ def causal_files(study):
     return files_of(study, rules.causal_tables.output) if study.has_causal_test else []
 
 
+def fitted_on_own_answers(study):
+    if reason := dict(study.role_set.left_out).get(OWN_ANSWER):
+        sys.exit(f"Error: {study.title} has no answer monitor, since {reason}.")
+    return files_of(study, rules.fit_monitor.output)
+
+
 def answer_monitor_files(study):
     return files_of(study, rules.answer_monitor.output) if OWN_ANSWER in study.ladder else []
 

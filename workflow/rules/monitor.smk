@@ -51,15 +51,13 @@ rule monitor:
 rule answer_monitor:
     input:
         splits=rules.folds.output,
-        fitted_monitors=rules.fit_monitor.output,
+        fitted_monitors=of_study(fitted_on_own_answers),
         record=rules.study_record.output.record,
         receipt=receipt("answer_monitor"),
     output:
         directory("results/{study}/answer_monitor"),
     log:
         "logs/studies/{study}/answer_monitor.log",
-    wildcard_constraints:
-        study=any_of(path for path, study in PLAN.studies.items() if OWN_ANSWER in study.ladder),
     localrule: True
     conda:
         ENVIRONMENT

@@ -18,6 +18,7 @@ PARTS = [
 ON_REQUEST = [
     "answers",
     "approximation",
+    "architectures",
     "gpu",
     "memory",
     "workflow",

@@ -17,11 +17,7 @@ from benchmarks.passes import (
     worst_error,
 )
 from benchmarks.random_llama import LLAMA_8B, TINY, made_up_items, random_llama
-from roleprobe.engine.batching.choice import (
-    EXACT_TOLERANCE,
-    LOW_PRECISION_TOLERANCE,
-    WAYS,
-)
+from roleprobe.engine.batching.agreement import EXACT_TOLERANCE, WAYS
 from roleprobe.models.describe import chosen_layers
 from roleprobe.models.settings import Model
 
@@ -45,8 +41,8 @@ def main(args: Namespace) -> None:
 
 
 def tolerance(loader) -> float:
-    """Wider than a job's own: in bfloat16, two runs of prompts alone differ by up to 0.055."""
-    return EXACT_TOLERANCE if loader.dtype == "float32" else 2 * LOW_PRECISION_TOLERANCE
+    """In bfloat16, two runs of prompts alone differ by up to 0.055."""
+    return EXACT_TOLERANCE if loader.dtype == "float32" else 0.12
 
 
 def check_ways(loader, items, layers) -> None:

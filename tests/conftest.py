@@ -1,5 +1,6 @@
 import logging
 import os
+import sys
 
 # Tests run side by side, and idle BLAS threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -10,6 +11,15 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def unspoilt_proofs(request):
+    """A way that one test has broken must not count as disproved in the next."""
+    yield
+    proof = sys.modules.get("roleprobe.engine.batching.proof")
+    if proof and "monkeypatch" in request.fixturenames:
+        proof._FOUND = {key: None for key, fault in proof._FOUND.items() if not fault}
 
 
 @pytest.fixture(scope="session")

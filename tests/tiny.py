@@ -77,6 +77,10 @@ ARCHITECTURES = {
     ),
     "opt": ("opt", {"ffn_dim": 48, "word_embed_proj_dim": 32, "init_std": 0.2}),
 }
+FASTEST_WAY = dict.fromkeys(ARCHITECTURES, "tree") | {
+    **dict.fromkeys(["mpt", "bloom", "lfm2", "qwen3_next"], "prefix_cache"),
+    "mamba": "padded",
+}
 
 
 @cache

@@ -31,6 +31,10 @@ def reporting(file: Path | None = None) -> Iterator[None]:
     for handler in handlers:
         handler.setFormatter(_Formatter())
         log.addHandler(handler)
+    # transformers prints its warnings itself, and some of them bear on the results.
+    library = logging.getLogger("transformers")
+    for handler in handlers[1:]:
+        library.addHandler(handler)
     try:
         yield
     except UserError as error:
@@ -48,4 +52,5 @@ def reporting(file: Path | None = None) -> Iterator[None]:
     finally:
         for handler in handlers:
             log.removeHandler(handler)
+            library.removeHandler(handler)
             handler.close()

@@ -14,7 +14,6 @@ from roleprobe.causal.steering.choice import WAYS
 from roleprobe.causal.steering.hooks import steer
 from roleprobe.causal.steering.runner import SteeringRunner
 from roleprobe.causal.steering.trials import Push, Trial
-from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY
 from roleprobe.engine.hooked_model import HookedModel, blocks_of
 from roleprobe.engine.opening import opened
 from roleprobe.engine.requests import AFTER_FINAL_NORM
@@ -93,7 +92,7 @@ def test_every_way_equals_a_plain_hook(way):
 def test_every_architecture_keeps_its_way(name):
     model = tiny.make_model(name)
     runner, found = steered(model, [1, 3])
-    assert runner.way_name == FASTEST_EXACT_WAY.get(tiny.ARCHITECTURES[name][0], "alone")
+    assert runner.way_name == tiny.FASTEST_WAY[name]
     assert_plain(model, found[-12::2] + found[:3])
 
 
@@ -156,9 +155,10 @@ def test_a_lack_of_memory_shrinks_the_batch(monkeypatch, room):
     assert_plain(model, found)
 
 
-def test_an_untested_way_in_16_bits_gets_a_warning(caplog):
-    steered(tiny.make_model("mpt").bfloat16(), [2], questions=[0], pushes=PUSHES[:1], way="tree")
-    assert "`way: tree` is untested" in caplog.text
+def test_a_wrong_way_is_refused_in_16_bits_too(caplog):
+    model = tiny.make_model("mamba").bfloat16()
+    runner, _ = steered(model, [2], questions=[0], pushes=PUSHES[:1], way="prefix_cache")
+    assert runner.way_name == "padded" and "on a miniature it is wrong" in caplog.text
 
 
 def test_a_second_run_computes_only_what_is_new(tmp_path):

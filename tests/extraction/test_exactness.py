@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from plain import LAYERS, assert_plain
 
 from roleprobe.engine import cpu_kernels
-from roleprobe.engine.batching import choice, tree
-from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, WAYS
+from roleprobe.engine.batching import tree
+from roleprobe.engine.batching.agreement import WAYS
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read
 
@@ -17,10 +17,6 @@ READOUTS = ("before_answer", "answer_token", "answer_mean", "reasoning_end")
 
 def slow_but(*quick, among):
     return [pytest.param(n, marks=() if n in quick else pytest.mark.slow) for n in among]
-
-
-def test_every_listed_architecture_is_tested():
-    assert set(FASTEST_EXACT_WAY) <= {kind for kind, _ in tiny.ARCHITECTURES.values()}
 
 
 @pytest.mark.parametrize("name", slow_but("llama", "gemma2", "gpt2", among=tiny.ARCHITECTURES))
@@ -36,9 +32,7 @@ def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
     rows = tiny.every_row(run)
     assert len(rows) == 20
     # A fall-back would be exact too, and would hide a broken way.
-    assert run.request_runner.way_name == FASTEST_EXACT_WAY.get(
-        tiny.ARCHITECTURES[name][0], "alone"
-    )
+    assert run.request_runner.way_name == tiny.FASTEST_WAY[name]
     assert_plain(rows, tiny.make_model(name))
     if name == "phi3_longrope":
         lengths = [len(row.columns["token_ids"]) for row in rows]
@@ -61,7 +55,7 @@ def test_a_wrong_way_is_caught_and_replaced(name, forced, fallback, tmp_path, ca
     run = tiny.session(folder, tmp_path, tiny.items(4), layers=LAYERS, way=forced)
     assert_plain(tiny.every_row(run), tiny.make_model(name))
     assert run.request_runner.way_name == fallback
-    assert f"Not using {forced}" in caplog.text
+    assert f"Not `{forced}`" in caplog.text
 
 
 def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
@@ -87,10 +81,10 @@ def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
 
 def test_the_check_includes_the_longest_prompt(llama, tmp_path, monkeypatch):
     seen = []
-    original = choice._worst_error
-    monkeypatch.setattr(choice, "_worst_error", lambda w, g, e: seen.extend(e) or original(w, g, e))
+    original = HookedModel.read_alone
+    monkeypatch.setattr(HookedModel, "read_alone", lambda h, r: seen.append(r) or original(h, r))
     rows = tiny.every_row(tiny.session(llama, tmp_path, tiny.items(9)))
-    assert max(len(r.tokens) for r in seen) == max(len(r.columns["token_ids"]) for r in rows)
+    assert max((r.columns["token_ids"] for r in rows), key=len) in [read.tokens for read in seen]
 
 
 HOOKED = HookedModel(tiny.make_model("gpt2"), LAYERS)

@@ -10,7 +10,6 @@ import torch
 from monitored import assert_watching_equals_scoring, save_monitors
 from plain import LAYERS, assert_plain
 
-from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY
 from roleprobe.errors import UserError
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -63,8 +62,7 @@ def test_every_architecture_reads_and_writes_as_on_the_cpu(name, tmp_path):
     run = session(folder, tmp_path / "gpu", asked, **options)
     rows = tiny.every_row(run)
     assert run.request_runner.way.hooked.device.type == "cuda"
-    kind = tiny.ARCHITECTURES[name][0]
-    assert run.request_runner.way_name == FASTEST_EXACT_WAY.get(kind, "alone")
+    assert run.request_runner.way_name == tiny.FASTEST_WAY[name]
     assert_plain(rows, tiny.make_model(name), 1e-3)
     on_cpu = tiny.every_row(tiny.session(folder, tmp_path / "cpu", asked, way="alone", **options))
     for column in ("reasoning", "reply"):
@@ -79,8 +77,7 @@ def test_16_bits_keep_the_fast_way_and_stay_near_float32(name, dtype, tmp_path):
     asked = tiny.items(3) + tiny.open_items(2)
     run = session(folder, tmp_path, asked, prompts=WRITING, checkpoint={"dtype": dtype})
     assert_plain(tiny.every_row(run), tiny.make_model(name, initializer_range=0.05), 0.15)
-    kind = tiny.ARCHITECTURES[name][0]
-    assert run.request_runner.way_name == FASTEST_EXACT_WAY.get(kind, "alone")
+    assert run.request_runner.way_name == tiny.FASTEST_WAY[name]
 
 
 def test_a_checkpoint_keeps_its_type_on_a_card(tmp_path):

@@ -99,10 +99,12 @@ def _check_study(
     if request_runner.ready_at and (run := request_runner.questions_run - run_before):
         timed = sum(runner.lengths) * run / len(tried)
         seconds = (finished - max(started, request_runner.ready_at)) * sum(lengths) / timed
-        duration = f"about {max(seconds / 60, 1):.0f} min of extraction ({request_runner.way_name})"
+        duration = f"about {max(seconds / 60, 1):.0f} min of extraction"
     sites = len(study.model.layers) * len(readouts)
     disk = STORED_COPIES * sites * needs.layer_mb() * len(items) / needs.questions
     yield f"\nThe full run, on {loader.device_name} in {loader.dtype}:"
+    if request_runner.way_name:
+        yield f"  way: {request_runner.way_name}"
     yield f"  time: {duration}"
     memory = f"about {needs.extraction_mb(loader.on_gpu) / 1000:.1f} GB"
     if loader.on_gpu:
@@ -110,6 +112,8 @@ def _check_study(
     yield f"  memory: {memory}"
     yield f"  disk: about {max(disk, 1):,.0f} MB, besides the model"
     warnings = behaviour_warnings(found, len(items))
+    if slow := request_runner.why_slow:
+        warnings["slow"] = f"This model takes a slower way, `{request_runner.way_name}`. {slow}"
     yield from (f"\nWarning: {text}" for text in warnings.values())
     if not warnings:
         yield "\nNo warnings."

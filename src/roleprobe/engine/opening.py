@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,7 +16,7 @@ from roleprobe.errors import UserError
 from roleprobe.models.describe import pinned
 from roleprobe.models.files import locate
 from roleprobe.models.loaded_model import LoadedModel, evaluating, language_model, own_copy
-from roleprobe.models.loading import Loader
+from roleprobe.models.loading import Loader, opened_tokenizer
 from roleprobe.models.settings import Checkpoint, Model
 from roleprobe.settings import validated
 
@@ -62,8 +63,9 @@ def borrowed(
         if not model.name_or_path:
             raise UserError("The model does not say where it is from. Pass its `tokenizer=`.")
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(
-                model.name_or_path, trust_remote_code=False
+            opener = transformers.AutoTokenizer.from_pretrained
+            tokenizer = opened_tokenizer(
+                partial(opener, model.name_or_path, trust_remote_code=False)
             )
         except (OSError, ValueError) as error:
             raise UserError(f"Pass `tokenizer=`: the model's cannot be opened ({error}).") from None

@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 
-from roleprobe.engine.batching.choice import WAYS, choose_way, shareable_length
+from roleprobe.engine.batching.agreement import WAYS
+from roleprobe.engine.batching.choice import choose_way, writes_together
+from roleprobe.engine.batching.proof import Proof
 from roleprobe.engine.batching.way import Way
 from roleprobe.engine.cache import Cache
 from roleprobe.engine.halving import by_itself, within_memory
@@ -15,6 +17,7 @@ from roleprobe.engine.writing.local import LocalWriter
 from roleprobe.engine.writing.served import ServedReplies
 from roleprobe.models.loading import Loader
 from roleprobe.models.memory import BatchLimit
+from roleprobe.models.shape import shareable_length
 
 CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 2048
@@ -38,6 +41,7 @@ class RequestRunner:
         self._rows = BatchLimit(settings.generation_batch)
         self.served: ServedReplies | None = None
         self.way_name: str | None = None
+        self.why_slow: str | None = None
         self.ready_at: float | None = None
         self.prompts_run = self.questions_run = 0
         self._loader, self._layers = loader, layers
@@ -53,15 +57,16 @@ class RequestRunner:
     @cached_property
     def way(self) -> Way:
         hooked = HookedModel(self._loader.model, self._layers)
-        self.way_name = choose_way(hooked, self._wanted_way, self._check_sample)
+        self._proof = proof = Proof(hooked, self._cache_folder)
+        choice = choose_way(hooked, proof, self._wanted_way, self._check_sample)
+        self.way_name, self.why_slow = choice
         hooked.tokens_run, self.ready_at = 0, time.monotonic()
-        return WAYS[self.way_name](hooked)
+        return WAYS[choice.way](hooked)
 
     @cached_property
     def local_writer(self) -> LocalWriter:
         way, decode = self.way, self._loader.tokenizer.decode
-        # Left padding is only trusted where prompts are known not to disturb each other.
-        shareable = self._shareable if self.way_name in ("tree", "prefix_cache") else 0
+        shareable = self._shareable if writes_together(self._proof, str(self.way_name)) else 0
         return LocalWriter(way, decode, self._rows, self._tokens, shareable)
 
     @property

@@ -107,6 +107,7 @@ class QuestionRunner:
             "device": loader.device_name,
             "threads": torch.get_num_threads(),
             "way": request_runner.way_name,
+            "why_slow": request_runner.why_slow,
             "prompts_run": request_runner.prompts_run,
             "tokens_run": request_runner.tokens_run,
             "witness": witness and witness_entry(*witness, self._layers),

@@ -3,8 +3,9 @@
 import json
 import logging
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import torch
@@ -18,15 +19,28 @@ from roleprobe.models.hub_kernels import without_hub_kernels
 from roleprobe.models.memory import does_not_fit, fits
 from roleprobe.models.narrow_weights import matrices_built_in, narrow_type, widen_on_use
 from roleprobe.models.shape import UNPACKED_FORMATS
+from roleprobe.models.weight_files import stored_type
 
 log = logging.getLogger(__name__)
+
+
+def opened_tokenizer(open_with: Callable[..., Any]) -> Any:
+    """`open_with` takes the options of `from_pretrained`."""
+    # Mistral's own backend, which is taken wherever it is installed, runs no Jinja template.
+    tokenizer = open_with(mistral_format=False, fix_mistral_regex=True)
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    # transformers goes by the architecture, and would put Mistral's pattern on another's words.
+    if getattr(backend, "fix_mistral_regex", False) and not (
+        "[INST]" in tokenizer.get_added_vocab() and "ByteLevel" in repr(tokenizer.decoder)
+    ):
+        return open_with(mistral_format=False)
+    return tokenizer
 
 
 class Loader:
     """Everything but `model` is cheap, so that a fully cached run never reads the weights."""
 
     def __init__(self, files: ModelFiles, allow_gpu: bool, required_gpus: int = 0) -> None:
-        transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.files, self._checkpoint = files, files.checkpoint
         self.on_gpu = allow_gpu and use_gpu(required_gpus)
@@ -41,8 +55,7 @@ class Loader:
         adapter = self.files.adapter_folder
         has_own = adapter is not None and (adapter / "tokenizer_config.json").exists()
         folder = adapter if has_own else self.files.folder
-        # Mistral's own backend, which is taken wherever it is installed, runs no Jinja template.
-        tokenizer = self._open(transformers.AutoTokenizer, folder, mistral_format=False)
+        tokenizer = opened_tokenizer(partial(self._open, transformers.AutoTokenizer, folder))
         # Multimodal checkpoints may keep the template with their processor.
         processor_template = self.files.folder / "chat_template.json"
         if self._checkpoint.chat_template:
@@ -55,8 +68,14 @@ class Loader:
     def dtype(self) -> str:
         if self._checkpoint.dtype != "auto":
             return self._checkpoint.dtype
-        stored = self.config.dtype or self.config.get_text_config().dtype
-        return str(stored).removeprefix("torch.") if self.on_gpu and stored else "float32"
+        if not self.on_gpu:
+            return "float32"
+        named = self.config.dtype or self.config.get_text_config().dtype
+        return str(named).removeprefix("torch.") if named else self._stored_type
+
+    @cached_property
+    def _stored_type(self) -> str:
+        return stored_type(self.files.folder)
 
     @property
     def device_name(self) -> str:

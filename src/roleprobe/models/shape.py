@@ -1,5 +1,6 @@
-"""A model's size, and the memory that its weights take."""
+"""A model's sizes and limits, and the memory that its weights take."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,21 @@ STREAM_KEYS = ("hc_count", "hc_mult", "altup_num_inputs")
 def state_width(config: Any) -> int:
     """A layer's state is all its residual streams, joined. `config` is the text side's."""
     return config.hidden_size * max(getattr(config, key, None) or 1 for key in STREAM_KEYS)
+
+
+def shareable_length(config: Any) -> float:
+    """Past this length a model rescales its positions, so a prompt must run alone."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    limits = [math.inf]
+    for scheme in [rope, *(value for value in rope.values() if isinstance(value, dict))]:
+        if scheme.get("rope_type") == "longrope":
+            limits.append(scheme["original_max_position_embeddings"])
+        if scheme.get("rope_type") == "dynamic":
+            limits.append(config.max_position_embeddings)
+    if getattr(config, "attn_temperature_tuning", False):
+        # Llama 4 counts these positions from the start of a row, padding included.
+        limits.append(config.floor_scale - 1)
+    return min(limits)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import torch
 from roleprobe.causal.steering.choice import WAYS, checked_way
 from roleprobe.causal.steering.trials import Job, Outcome, Push, Trial
 from roleprobe.causal.steering.ways import Alone
-from roleprobe.engine.batching.choice import shareable_length
+from roleprobe.engine.batching.proof import Proof
 from roleprobe.engine.cache import Cache, key_of
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.request_runner import token_limit
@@ -20,7 +20,7 @@ from roleprobe.errors import UserError
 from roleprobe.files.hashing import digest
 from roleprobe.models.loading import Loader
 from roleprobe.models.memory import does_not_fit, fits
-from roleprobe.models.shape import state_width
+from roleprobe.models.shape import shareable_length, state_width
 
 
 class SteeringRunner:
@@ -32,7 +32,7 @@ class SteeringRunner:
         """The way is checked on `sample`. The weights are not read while the cache suffices."""
         self._shards = Cache(settings.cache, loader.identity, loader.files.checkpoint.id, ()).shards
         self._loader, self._sites, self._wanted, self._sample = loader, sites, settings.way, sample
-        self._limit = token_limit(loader, settings)
+        self._limit, self._cache_folder = token_limit(loader, settings), settings.cache
         self._shareable = shareable_length(loader.config.get_text_config())
         self.way_name: str | None = None
         self.pushes_run = 0
@@ -109,7 +109,8 @@ class SteeringRunner:
     def _way(self) -> Alone:
         hooked = HookedModel(self._loader.model, self._sites)
         sample = [trial for trial in self._sample if len(trial.tokens) <= self._shareable]
-        self.way_name = checked_way(hooked, self._sites, self._wanted, sample)
+        proof = Proof(hooked, self._cache_folder)
+        self.way_name = checked_way(hooked, proof, self._sites, self._wanted, sample)
         return WAYS[self.way_name](hooked, self._sites)
 
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, shareable_length
+from roleprobe.engine.batching.proof import Proof, writing
 from roleprobe.engine.hooked_model import TOP_TOKENS, HookedModel, require_finite
 from roleprobe.engine.requests import NextToken, Read, Reading
 from roleprobe.errors import UserError
 from roleprobe.models.loaded_model import evaluating
+from roleprobe.models.shape import shareable_length
 from roleprobe.models.threads import after_forward
 
 
@@ -115,8 +116,10 @@ class Recording:
     def _one_more_step(self) -> torch.Tensor | None:
         """`generate` never runs its last token. None where its cache cannot be continued."""
         cache, config, length = self._cache, self._hooked.config, self._sequences.shape[1]
-        continues = FASTEST_EXACT_WAY.get(config.model_type) in ("tree", "prefix_cache")
-        if cache is None or not continues or length > shareable_length(config):
+        if cache is None or length > shareable_length(config):
+            return None
+        # That way writes on the model's own cache, in left-padded rows, as `generate` does.
+        if Proof(self._hooked).fault(writing, "prefix_cache"):
             return None
         if cache.is_compileable or cache.offloading or cache.get_seq_length() != length - 1:
             return None

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from roleprobe.engine.batching.choice import FASTEST_EXACT_WAY, shareable_length
 from roleprobe.engine.batching.padded import read_padded, rows_of
+from roleprobe.engine.batching.proof import Proof, reading
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.request_runner import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
 from roleprobe.engine.requests import Read, Reading
@@ -13,6 +14,7 @@ from roleprobe.extraction.given_replies import GivenReply
 from roleprobe.extraction.readouts import read_of
 from roleprobe.extraction.replies import Row
 from roleprobe.models.memory import does_not_fit, fits
+from roleprobe.models.shape import shareable_length
 from roleprobe.prompts.chat import Chat
 
 
@@ -43,16 +45,19 @@ class ReplyReader:
             return []
         return [self.state_read(reply), *reply.scored_reads(self.chat, self.answer_budget)]
 
+    @cached_property
+    def _shareable(self) -> float:
+        """Rows share a pass only where they are proved not to disturb each other."""
+        is_exact = not Proof(self.hooked).fault(reading, "padded")
+        return shareable_length(self.hooked.config) if is_exact else 0
+
     def _batches(self, replies: Iterable[GivenReply]) -> Iterator[list[GivenReply]]:
-        config = self.hooked.config
         budget = CPU_BATCH_TOKENS if self.hooked.device.type == "cpu" else GPU_BATCH_TOKENS
-        # Only where rows are known not to disturb each other.
-        limit = shareable_length(config) if config.model_type in FASTEST_EXACT_WAY else 0
         batch: list[GivenReply] = []
         width = 0
         for reply in replies:
             wider = max(width, reply.length)
-            if batch and (wider > limit or wider * (len(batch) + 1) > budget):
+            if batch and (wider > self._shareable or wider * (len(batch) + 1) > budget):
                 yield batch
                 batch, wider = [], reply.length
             batch, width = [*batch, reply], wider

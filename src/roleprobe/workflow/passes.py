@@ -7,17 +7,27 @@ passes stay in use, and whatever they lack makes up one more.
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from roleprobe.files.hashing import digest
 from roleprobe.models.settings import Checkpoint
 from roleprobe.prompts.settings import RoleSet
 from roleprobe.settings import Settings
-from roleprobe.workflow.as_read import PlannedDataset
 
 MANIFEST, QUESTIONS, MODEL = "pass.json", "questions.parquet", "model.json"
 REPLIES = "replies.json"
 Site = tuple[int, str]
 """A layer and a readout."""
+
+
+class Dataset(Protocol):
+    """A `PlannedDataset`. Imported, it would tie every job of a pass to the readers' code."""
+
+    @property
+    def signature(self) -> str: ...
+
+    @property
+    def hash_as_read(self) -> str: ...
 
 
 class Setup(Settings):
@@ -64,7 +74,7 @@ def read_pass(folder: Path) -> ExtractionPass | None:
 
 
 def plan_passes(
-    parent: Path, setup: Setup, dataset: PlannedDataset, wanted: Iterable[Site], parts: int
+    parent: Path, setup: Setup, dataset: Dataset, wanted: Iterable[Site], parts: int
 ) -> dict[Path, ExtractionPass]:
     """By folder, the oldest first."""
     finished = [

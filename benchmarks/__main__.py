@@ -26,6 +26,7 @@ ON_REQUEST = [
     "recalibration",
     "watching",
     "causal_calibration",
+    "peers",
 ]
 
 if __name__ == "__main__":

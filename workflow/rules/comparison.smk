@@ -1,9 +1,29 @@
 # What spans the studies of a run.
 
 import json
+from dataclasses import replace
 
 CROSSINGS = PLAN.crossings()
-COMPARISON_TABLES = ["headlines", "layer_sweeps", "verdicts", "dataset_transfer"]
+COMPARISON_TABLES = ["headlines", "layer_sweeps", "verdicts", "dataset_transfer", "peers"]
+COMPARISON_FIGURES = {"studies": "three answers", "comparison": "by depth"}
+ENTRIES = lambda wildcards: [json.dumps(study.entry) for study in PLAN.studies.values()]
+
+
+def pair_of(wildcards):
+    """The job's study, then the same study of the other model."""
+    study = PLAN.studies[wildcards.study]
+    return [study, PLAN.studies[replace(study, model=PLAN.models[wildcards.model]).path]]
+
+
+def of_pair(*patterns):
+    return lambda wildcards: [
+        path for own in pair_of(wildcards) for path in files_of(own, patterns)
+    ]
+
+
+def pair_names(wildcards):
+    study = PLAN.studies[wildcards.study]
+    return [study.dataset.settings.name, study.variant, study.model.settings.name, wildcards.model]
 
 
 rule probe_across_datasets:
@@ -31,11 +51,45 @@ rule probe_across_datasets:
         " --settings {params.settings:q} --out {output:q}"
 
 
+rule against_peer:
+    input:
+        extracted=of_pair(ACTIVATIONS, ANSWERS, rules.study_record.output.record),
+        receipt=receipt("against_peer"),
+    output:
+        "work/studies/{study}/peers/{model}.csv",
+    log:
+        "logs/studies/{study}/peers/{model}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: max(
+            study.needs.probe_mb(attempt) for study in pair_of(wildcards)
+        ),
+        runtime=lambda wildcards, attempt: sum(
+            study.needs.probe_minutes(attempt) for study in pair_of(wildcards)
+        ),
+    params:
+        **job("against_peer", "findings.peers:write_against_peer"),
+        names=pair_names,
+        studies=of_pair("results/{study}"),
+        probing=PROBING,
+        resampling=as_json(CONFIG.bootstrap),
+    shell:
+        "{params.run} --log {log:q} --names {params.names:q} --studies {params.studies:q}"
+        " --probing {params.probing:q} --resampling {params.resampling:q} --out {output:q}"
+
+
 rule compare:
     input:
         tables=expand(rules.tables.output, study=PLAN.studies),
         crossed=[crossing["scores"] for crossing in CROSSINGS],
         rows=[crossing["test_rows"] for crossing in CROSSINGS],
+        pairs=[
+            f"work/studies/{study.path}/peers/{peer}.csv"
+            for study in PLAN.studies.values()
+            for peer in PLAN.models
+            if peer != study.model.settings.name
+        ],
         receipt=receipt("compare"),
     output:
         [
@@ -54,43 +108,46 @@ rule compare:
         ENVIRONMENT
     params:
         **job("compare", "findings.comparison:compare"),
-        studies=lambda wildcards: [json.dumps(study.entry) for study in PLAN.studies.values()],
+        studies=ENTRIES,
         crossings=lambda wildcards: [json.dumps(crossing) for crossing in CROSSINGS],
         settings=as_json(CONFIG.bootstrap),
         folder=subpath(output[0], parent=True),
     shell:
         "{params.run} --log {log:q} --studies {params.studies:q} --crossings {params.crossings:q}"
-        " --settings {params.settings:q} --out {params.folder:q}"
+        " --pairs {input.pairs:q} --settings {params.settings:q} --out {params.folder:q}"
 
 
 rule comparison_figure:
     input:
-        table="results/comparison/layer_sweeps.csv",
+        tables=expand("results/comparison/{name}.csv", name=["verdicts", "layer_sweeps"]),
         receipt=receipt("comparison_figure"),
     output:
-        report(
-            "results/comparison/figure_comparison.png",
-            caption="../report/comparison.rst",
-            category="Comparison",
-            labels={"name": "by depth"},
-        ),
-        "results/comparison/figure_comparison.pdf",
+        [
+            report(
+                f"results/comparison/figure_{name}.png",
+                caption=f"../report/{name}.rst",
+                category="Comparison",
+                labels={"name": label},
+            )
+            for name, label in COMPARISON_FIGURES.items()
+        ],
+        expand("results/comparison/figure_{name}.pdf", name=COMPARISON_FIGURES),
     log:
         "logs/comparison/figure.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **job("comparison_figure", "figures.comparison:draw_comparison"),
-        folder=subpath(output[0], parent=True),
+        **job("comparison_figure", "figures.comparison:draw_comparison", gives="figures"),
     shell:
-        "{params.run} --log {log:q} --table {input.table:q} --out {params.folder:q}"
+        "{params.run} --log {log:q} --tables {input.tables:q}"
 
 
 rule index:
     input:
+        of_studies=expand(rules.tables.output, study=PLAN.studies),
         tables=rules.compare.output,
-        figure=rules.comparison_figure.output,
+        figures=rules.comparison_figure.output,
         receipt=receipt("index"),
     output:
         "results/index.html",
@@ -100,7 +157,8 @@ rule index:
     conda:
         ENVIRONMENT
     params:
-        **job("index", "report.pages:write_index"),
-        folder=subpath(input[0], parent=True),
+        **job("index", "report.index:write_index"),
+        studies=ENTRIES,
     shell:
-        "{params.run} --log {log:q} --comparison {params.folder:q} --out {output:q}"
+        "{params.run} --log {log:q} --studies {params.studies:q} --tables {input.tables:q}"
+        " --figures {input.figures:q} --out {output:q}"

@@ -9,7 +9,10 @@ from roleprobe.files.atomic import write_text
 from roleprobe.files.damage import reading
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-TEXT_COLUMNS = ("subject", "train_role", "test_role", "model", "variant", "dataset", "layers")
+TEXT_COLUMNS = (
+    *("subject", "train_role", "test_role", "layers"),
+    *("model", "peer", "variant", "dataset"),
+)
 
 Tables = dict[str, pd.DataFrame]
 """By file name, less `.csv`."""

@@ -8,12 +8,19 @@ import pandas as pd
 from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.files.csv_files import read_table, write_table
 from roleprobe.files.parquet import notes_of, read_parquet
-from roleprobe.findings.cells import auc_cells
+from roleprobe.findings.cells import auc_cells, interval_columns
 from roleprobe.probes.fits import Key
 from roleprobe.probes.rows import fold_count, read_roles
 from roleprobe.settings import Settings
 from roleprobe.statistics.resampling import auc_draws, resample_counts, tally
 from roleprobe.statistics.settings import Bootstrap
+
+PAIR = ["dataset", "variant", "model", "peer"]
+PEER_COLUMNS = [
+    *PAIR,
+    *("rival", "subset", *interval_columns("own_auc", "rival_auc"), "gain", "low", "high"),
+    *("questions", "peer_gives", "access", "left_out"),
+]
 
 
 class Entry(Settings):
@@ -27,6 +34,10 @@ class Entry(Settings):
     probe: str
     depth: int
 
+    @property
+    def title(self) -> str:
+        return title_of(self.model, self.dataset, self.variant)
+
 
 class Crossing(Settings):
     """A study's probes, applied to another dataset."""
@@ -39,9 +50,19 @@ class Crossing(Settings):
     variant: str
 
 
+def title_of(model: str, dataset: str, variant: str) -> str:
+    return f"{model} on {dataset}" + f", {variant}" * (variant != "default")
+
+
 def compare(
-    studies: list[Entry], crossings: list[Crossing], settings: Bootstrap, out: Path
+    studies: list[Entry],
+    crossings: list[Crossing],
+    pairs: list[Path],
+    settings: Bootstrap,
+    out: Path,
 ) -> None:
+    """`pairs` are the tables of each model against each peer."""
+
     def gathered(name: str) -> pd.DataFrame:
         parts = []
         for study in studies:
@@ -60,6 +81,8 @@ def compare(
     write_table(gathered("layer_sweep"), out / "layer_sweeps.csv")
     write_table(gathered("verdict"), out / "verdicts.csv")
     write_table(_dataset_transfer(headlines, crossings, settings), out / "dataset_transfer.csv")
+    peers = [*map(read_table, pairs)] or [pd.DataFrame(columns=PEER_COLUMNS)]
+    write_table(pd.concat(peers), out / "peers.csv")
 
 
 def _dataset_transfer(

@@ -1,4 +1,4 @@
-"""A study's pages, and the run's `index.html`. Only `errors.html` holds the user's text."""
+"""A study's pages. Only `errors.html` holds the user's text."""
 
 import base64
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from roleprobe.files.atomic import write_text
-from roleprobe.files.csv_files import Tables, read_table, read_tables
-from roleprobe.files.rendered import Files, read_files
+from roleprobe.files.csv_files import Tables, read_table
+from roleprobe.files.rendered import Files
 from roleprobe.findings.scores import Scores
 from roleprobe.probes.fold_probes import PERMUTED_PROBES
 from roleprobe.probes.settings import Probing
@@ -112,12 +111,6 @@ def methods_paragraph(report: ReportText, items: Sequence[Item] | None) -> str:
     # Earlier releases did not record it.
     has_logs = any(item.question.response is not None for item in items or ())
     return _render("methods.txt", report=report, strengths=strengths, has_logs=has_logs)
-
-
-def write_index(comparison: Path, out: Path) -> None:
-    tables = read_tables(*comparison.glob("*.csv"))
-    figures = read_files(comparison / "figure_comparison.png")
-    write_text(out, _render("index.html", tables=tables, figures=figures))
 
 
 def _render(template: str, **values: Any) -> str:

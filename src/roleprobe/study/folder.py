@@ -22,6 +22,7 @@ from roleprobe.study.products import PRODUCTS
 CAUSAL_FILES = ("tables/causal*.csv", "figures/figure_causal.*", "causal/*.parquet")
 MONITOR_FILES = (CARD, PROBE, REFERENCE, MANIFEST)
 VERDICT, PROVENANCE = "tables/verdict.csv", "provenance.json"
+PEERS = "peers.csv"
 
 
 def result_names() -> set[str]:
@@ -30,8 +31,8 @@ def result_names() -> set[str]:
 
 
 def is_of_a_study(name: str) -> bool:
-    """Of the files that roleprobe wrote in a folder: all but a monitor that was put there."""
-    return name not in MONITOR_FILES
+    """Of the files that roleprobe wrote in a folder: all but a monitor or a comparison."""
+    return name not in (*MONITOR_FILES, PEERS)
 
 
 def stored_results(folder: Path) -> list[str]:

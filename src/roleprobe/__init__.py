@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from roleprobe.questions.question import Question as Question
     from roleprobe.questions.sources import load_questions as load_questions
     from roleprobe.report.verdict import Verdict as Verdict
+    from roleprobe.study.across_models import compare_models as compare_models
     from roleprobe.study.compare import compare_roles as compare_roles
     from roleprobe.study.recompute import recompute as recompute
     from roleprobe.study.results import Results as Results
@@ -32,6 +33,7 @@ else:
         "UserError": "errors",
         "Verdict": "report.verdict",
         "causal_test": "causal.in_memory",
+        "compare_models": "study.across_models",
         "compare_roles": "study.compare",
         "extract": "extraction.extract",
         "grade": "grading.grade",

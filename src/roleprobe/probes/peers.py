@@ -14,9 +14,10 @@ from roleprobe.grading.grade import grade
 from roleprobe.probes.basis import Reduced
 from roleprobe.probes.fits import CEILING, FoldFits, LayerFits
 from roleprobe.probes.fold_probes import fit_probes
-from roleprobe.probes.outputs import FEW_FEATURES, detectors, log_odds, scaled_on
+from roleprobe.probes.outputs import detectors, log_odds
 from roleprobe.probes.rows import Roles, Rows, Splits, fold_count
 from roleprobe.probes.settings import Probing
+from roleprobe.probes.stacking import Scored, combine
 from roleprobe.probes.states import States
 from roleprobe.questions.question import LETTERS
 
@@ -97,15 +98,10 @@ def fit_on_outputs(splits: Splits, support: np.ndarray) -> list[FoldFits]:
     """This model's outputs with the peer's support of its answer. Empty without the former."""
     if not (outputs := detectors(splits[0])):
         return []
-    fits = []
+    fits, parts = [], [Scored(values) for values in (*outputs.values(), *support.T)]
     for roles, fold in _folds(splits):
-        rows = roles["generator"]
-        training = rows.folds != fold
-        features = scaled_on(np.column_stack([*outputs.values(), support]), training)
-        tuned = FEW_FEATURES.tune(features[training], rows.labels[training], rows.folds[training])
-        fits.append(fit := FoldFits(fold, merit={CEILING: 0}))
-        fit.scores[CEILING] = tuned.probe.score(features[~training])
-        fit.noise[CEILING] = tuned.noise_share(features[~training])
+        fits.append(FoldFits(fold))
+        combine(roles["generator"], fold, parts).record(fits[-1], CEILING)
     return fits
 
 

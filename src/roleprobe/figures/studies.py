@@ -27,13 +27,13 @@ PANELS = (
     ),
     (
         "Whose side is it on?",
-        "errors in which it prefers the\nmodel's answer to the gold one",
+        "errors in which it sides\nwith the model, not the key",
         0.5,
         {"sides_with_model": JUDGING},
     ),
     (
         "Is it worth having?",
-        "AUC that it adds to the best\ndetector without hidden states",
+        "AUC that it adds\nto the best rival",
         0,
         {"verifier_gain": JUDGING, "gain": OWN},
     ),
@@ -46,7 +46,7 @@ def draw_verdicts(verdicts: Mapping[str, pd.Series]) -> Files:
     """From each study's row of `verdict.csv`, by its title."""
     files, names = Files(), [fill(name, NAME_WIDTH) for name in verdicts]
     lines = max(2, *(name.count("\n") + 1 for name in names))
-    with rendering(files, "figure_studies", (8.4, 1.75 + 0.2 * lines * len(names))) as drawn:
+    with rendering(files, "figure_studies", (8.4, 1.6 + 0.2 * lines * len(names))) as drawn:
         panels = drawn.subplots(1, len(PANELS), sharey=True)
         for axes, (title, label, nothing, series) in zip(panels, PANELS, strict=True):
             for place, found in enumerate(verdicts.values()):
@@ -58,8 +58,7 @@ def draw_verdicts(verdicts: Mapping[str, pd.Series]) -> Files:
             axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         panels[0].set_yticks(range(len(names)), names)
         panels[0].set_ylim(len(names) - 0.5, -0.5)
-        panels[1].set(xlim=(0, 1), xticks=[0, 0.5, 1])
-        panels[1].set_xticklabels(["0%\nthe key's", "50%", "100%\nthe model's"])
+        panels[1].set(xlim=(0, 1), xticks=[0, 0.5, 1], xticklabels=["0%", "50%", "100%"])
         handles = [Line2D([], [], **style) for style in LEGEND.values()]
         drawn.legend(handles, LEGEND, loc="outside lower center", ncols=len(LEGEND))
     return files

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 
 from roleprobe.activations.dataset import Activations
 from roleprobe.errors import UserError
-from roleprobe.grading.grade import grade
 from roleprobe.probes.basis import Reduced
 from roleprobe.probes.fits import CEILING, FoldFits, LayerFits
 from roleprobe.probes.fold_probes import fit_probes
 from roleprobe.probes.outputs import detectors, log_odds
 from roleprobe.probes.rows import Roles, Rows, Splits, fold_count
+from roleprobe.probes.samples import group_sizes
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.stacking import Scored, combine
 from roleprobe.probes.states import States
@@ -74,7 +74,8 @@ def _support(peer: Row, answer: str, options: int | None) -> tuple[float, float,
     if answer in (letters := list(LETTERS[: len(masses)])):
         return float(log_odds(masses[letters.index(answer)] / masses.sum())), 0, 0
     confidence = float(log_odds(np.array(peer.get("top_probability") or 0.5)))
-    same = answer == peer["answer"] or (not options and grade(answer, peer["answer"]))
+    both = [answer, peer["answer"]]
+    same = len(set(both) if options else group_sizes(both, None)) == 1
     return (confidence, 0, 0) if same else (0, 1, confidence)
 
 

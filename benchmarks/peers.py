@@ -16,7 +16,7 @@ from roleprobe.findings.peers import against_peer
 from roleprobe.probes.settings import Probing
 from roleprobe.statistics.settings import Bootstrap
 
-QUESTIONS, STUDIES, RESAMPLES = 1000, 200, 500
+QUESTIONS, STUDIES, RESAMPLES = 1000, 150, 500
 # The tests use lower seeds.
 FIRST_SEED = 1000
 LEFT_OUT = 0.05

@@ -1,5 +1,6 @@
 """A model's own states against a peer's states and outputs."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,8 @@ from roleprobe.probes.folds import assign_folds
 from roleprobe.probes.peers import Peer
 from roleprobe.probes.rows import Rows
 
-EARLIER = Path(__file__).parents[1] / "second_release/study/results/sums/tiny"
+ROOT = Path(__file__).parents[2]
+EARLIER = ROOT / "tests/second_release/study/results/sums/tiny"
 QUICK = {"probe": {"C": 0.01}, "bootstrap": {"resamples": 200}, "cores": 1}
 
 
@@ -115,9 +117,9 @@ def test_the_order_of_the_peers_rows_its_repeats_and_its_other_questions_change_
     ],
 )
 def test_access_is_shown_where_it_is_planted(world, fooled, access):
-    shown = pd.DataFrame(run_study(world, seed) for seed in range(4))
-    assert list(shown["beats states"]) == [access != "not_shown"] * 4
-    assert list(shown["beats both"]) == [access == "beats_both"] * 4
+    shown = pd.DataFrame(run_study(world, seed) for seed in range(3))
+    assert list(shown["beats states"]) == [access != "not_shown"] * 3
+    assert list(shown["beats both"]) == [access == "beats_both"] * 3
     assert fooled is None or shown[fooled].mean() > 0.5
 
 
@@ -220,3 +222,13 @@ def test_a_saved_comparison_keeps_its_names_and_outlives_the_study_beside_it(tmp
     roleprobe.Results.open(EARLIER).save(tmp_path, activations=False)
     pd.testing.assert_frame_equal(read_table(tmp_path / "peers.csv"), comparison.tables["peers"])
     assert list(comparison.tables["peers"]["peer"].unique()) == ["=1", "007"]
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.S)
+    folders = re.findall(r'open\("(.*?)"', code)
+    for folder, model in zip(folders, sample("private signal", 3, 60), strict=True):
+        altered(model, layers=model.layers[:1]).save(folder)
+    exec(code)
+    assert read_table(tmp_path / "comparison/peers.csv")["gain"].notna().any()

@@ -127,6 +127,7 @@ def test_a_model_or_dataset_added_then_removed(project, three_roles, section, tm
         shared = len(set(used) & {record["question"] for record in marked_sums(40, start=30)})
         assert list(crossed["shared_rows"]) == [shared, shared, 2 * shared, 2 * shared] and shared
         assert crossed["auc"].notna().all()
+    assert added.rules["against_peer"] == 2 * (section == "models")
     project.assert_equals_a_clean_run(comparison)
 
     project.configure(**{section: [first]})

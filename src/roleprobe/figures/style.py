@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import seaborn as sns
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator
 
-from roleprobe.files.rendered import Files, write_files
+from roleprobe.files.rendered import Files
 
 PALETTE = sns.color_palette("colorblind")
 GREY = "0.35"
@@ -56,14 +55,6 @@ def _settle_ticks(drawn: Figure) -> None:
     for axis in (axis for axes in drawn.axes for axis in (axes.xaxis, axes.yaxis)):
         if isinstance(locator := axis.get_major_locator(), AutoLocator):
             locator.set_params(nbins=min(max(axis.get_tick_space(), 1), MOST_TICK_STEPS))
-
-
-@contextmanager
-def figure(folder: Path, name: str, size: tuple[float, float]) -> Iterator[Figure]:
-    files = Files()
-    with rendering(files, name, size) as drawn:
-        yield drawn
-    write_files(files, *(folder / file for file in files))
 
 
 def chance_line(axes: Any, vertical: bool = False) -> None:

@@ -1,4 +1,5 @@
-import httpx2
+from unittest.mock import Mock
+
 import plain
 import pytest
 import tiny
@@ -104,8 +105,7 @@ def test_remote_code_needs_consent(tmp_path):
 
 
 def refused(kind, status):
-    request = httpx2.Request("GET", "http://127.0.0.1/")
-    return kind("refused", response=httpx2.Response(status, request=request))
+    return kind("refused", response=Mock(status_code=status, headers={}))
 
 
 @pytest.mark.parametrize(

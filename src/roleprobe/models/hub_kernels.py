@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
@@ -13,6 +14,8 @@ from roleprobe.models.threads import shared
 SWITCH = "USE_HUB_KERNELS"
 # Quantisers and a config's `attn_implementation` call these whatever the switch says.
 FETCHERS = ("kernels.get_kernel", "transformers.integrations.hub_kernels.get_kernel_hub")
+# transformers 5.17 does not bring this package, and without it nothing can be fetched.
+CAN_FETCH = find_spec("kernels") is not None
 
 
 @contextmanager
@@ -32,8 +35,9 @@ def _refusing(name: str) -> Iterator[None]:
     before, os.environ[SWITCH] = os.environ.get(SWITCH), "NO"
     try:
         with ExitStack() as patches:
-            for fetcher in FETCHERS:
-                patches.enter_context(patch(fetcher, refuse))
+            for fetcher in FETCHERS if CAN_FETCH else ():
+                # transformers lacks its own where the package is of a version that it refuses.
+                patches.enter_context(patch(fetcher, refuse, create=True))
             yield
     finally:
         if before is None:

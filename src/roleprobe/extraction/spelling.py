@@ -6,6 +6,7 @@ from functools import lru_cache
 from roleprobe.engine.requests import Tokens, shared_length
 from roleprobe.errors import UserError
 from roleprobe.prompts.chat import Chat, Prompt
+from roleprobe.prompts.encoding import Encoded
 from roleprobe.prompts.settings import Role
 from roleprobe.prompts.templates import CANDIDATE_VARIABLES, ends_of, user_turn
 from roleprobe.questions.question import Question
@@ -21,7 +22,7 @@ def landmark_in(chat: Chat, prompt: Prompt, role: Role, question: Question, cand
     start = prompt.text.rfind(turn.strip())
     if ends and start >= 0:
         text = prompt.text[:start] + turn[: ends[0]].lstrip()
-        head = tuple(chat.tokenizer.encode(text, add_special_tokens=False))
+        head = chat.encoder.encode(text, Encoded(prompt.text, prompt.tokens))
         shared = shared_length(head, prompt.tokens)
         if shared == len(head):
             return shared

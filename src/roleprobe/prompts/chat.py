@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 from weakref import WeakSet
 
@@ -20,6 +20,7 @@ from roleprobe.grading.thinking import (
     OPEN_TURN,
     THINKING_TAGS,
 )
+from roleprobe.prompts.encoding import Encoded, Encoder
 from roleprobe.prompts.settings import Role
 from roleprobe.prompts.templates import prefill_of, user_turn
 from roleprobe.questions.question import Question
@@ -81,6 +82,10 @@ class Chat:
         # Every question asks for the same few cues and single tokens.
         self.continuation = lru_cache(TEXTS_KEPT)(self._continuation)
         self._decoded = lru_cache(TEXTS_KEPT)(self._decode)
+        self.token_text = cache(lambda token: self._decode((token,)))
+        self.encoder, self._latest = Encoder(tokenizer), Encoded("", ())
+        self._frames: dict[tuple, list[str]] = {}
+        self._usual_question: Question | None = None
 
     def prompt(
         self, role: Role, question: Question, candidate: str = "", thinks: bool | None = None
@@ -93,11 +98,11 @@ class Chat:
         ):
             prefill = "Answer:"
         if question.messages:
-            turns, text = question.messages, self._as_it_stands(question, reasons)
-            turn = "\n".join(content for _, content in turns)
+            text = self._as_it_stands(question, reasons)
+            turn = "\n".join(content for _, content in question.messages)
         else:
             turn = user_turn(role, question, candidate)
-            turns, text = self._in_chat_format(turn, reasons)
+            text = self._framed(turn, question, reasons, (role.name, role.template, candidate))
         if self._has_channels and text.endswith(OPEN_TURN) and CHANNEL not in prefill:
             prefill = (ANALYSIS_CHANNEL if reasons else FINAL_CHANNEL) + prefill
         thinking = text.rstrip().endswith(self.opener)
@@ -109,10 +114,12 @@ class Chat:
             # A question spells a control token. Only the template's own may become one.
             ending = "{{ " + repr(prefill) + " }}"
             options = {"tokenize": True, "return_dict": False, "sanitize_control_tokens": True}
-            tokens = self._render(turns, reasons, ending, **options)
+            turns = question.messages or self._in_chat_format(turn, reasons)[0]
+            tokens = tuple(self._render(turns, reasons, ending, **options))
         else:
-            tokens = self.tokenizer.encode(text + prefill, add_special_tokens=False)
-        return Prompt(text + prefill, tuple(tokens), thinking)
+            tokens = self.encoder.encode(text + prefill, self._latest)
+            self._latest = Encoded(text + prefill, tokens)
+        return Prompt(text + prefill, tokens, thinking)
 
     def _continuation(self, text: str) -> tuple[int, ...]:
         """Token ids of `text` in mid-sequence, where a tokenizer adds no leading space."""
@@ -173,6 +180,23 @@ class Chat:
                 f"{question.origin}: the model's chat template refuses its `messages` ({error}). "
                 "Mend them, or remove the row."
             ) from None
+
+    def _framed(self, turn: str, question: Question, reasons: bool, kind: tuple) -> str:
+        """The chat template runs once a question, since it may act on what a question says.
+
+        Where it puts the usual text around one `kind` of prompt, the other kinds get their own.
+        """
+        usual = self._frames.get((kind, reasons)) if turn == turn.strip() else None
+        if usual and question is self._usual_question:
+            return turn.join(usual)
+        text = self._in_chat_format(turn, reasons)[1]
+        # An open question's candidates are free text too.
+        if question.choices and len(frame := text.split(turn)) == 2:
+            if frame == usual or not self._frames:
+                self._usual_question = question
+            if question is self._usual_question:
+                self._frames[kind, reasons] = frame
+        return text
 
     def _in_chat_format(self, turn: str, reasons: bool) -> tuple[Turns, str]:
         if self._system:

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 import tiny
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save
 
 from roleprobe.engine import shards
 from roleprobe.engine.cache import Cache
@@ -114,8 +116,8 @@ def test_a_killed_run_resumes_with_another_batch_size(llama, tmp_path, clean):
         worker.kill()
     assert exit_code(worker) == -signal.SIGKILL
     finished = shard_files(tmp_path)
-    # A prompt has three entries: two layers, and the next token's odds.
-    stored = sum(len(shards.safetensors.numpy.load_file(path)["keys"]) for path in finished) // 3
+    # A prompt has two entries: its states, and the next token's odds.
+    stored = sum(len(load_file(path)["keys"]) for path in finished) // 2
     resumed = tiny.session(llama, tmp_path, tiny.items(30), batch_tokens=700)
     np.testing.assert_allclose(states(resumed), clean[0], atol=1e-3)
     assert 0 < resumed.request_runner.prompts_run == clean[1] - stored
@@ -199,7 +201,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 
 def test_a_newer_format_is_neither_read_nor_deleted(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(shards, "FORMAT_VERSION", 2)
+        patch.setattr(shards, "FORMAT_VERSION", shards.FORMAT_VERSION + 1)
         newer = Shards(tmp_path)
         newer.put(b"k" * 16, b"value")
         newer.flush()
@@ -217,13 +219,53 @@ def test_the_command_shows_and_prunes(llama, tmp_path, cli):
     assert not shard_files(tmp_path)
 
 
-def test_states_keep_the_keys_that_the_first_release_gave_them(tmp_path):
-    cache = Cache(tmp_path, {}, "name", [3, -1])
-    cache.put(Read((5, 6), 2), Reading(np.array([[1.0], [2.0]]), None))
-    prompt = hashlib.sha256(b"\5\0\0\0\6\0\0\0").hexdigest()
-    for layer, state in ((3, 1), (-1, 2)):
-        key = hashlib.sha256(json.dumps(["state", prompt, 2, layer]).encode()).digest()[:16]
-        assert cache.shards.get(key) == np.float32(state).tobytes()
+def test_layers_of_the_first_format_serve_beside_new_ones(tmp_path):
+    read, prompt = Read((5, 6), 2), hashlib.sha256(b"\5\0\0\0\6\0\0\0").hexdigest()
+    keys = [hashlib.sha256(json.dumps(["state", prompt, 2, n]).encode()).digest() for n in (3, -1)]
+    tensors = {
+        "keys": np.array([list(key[:16]) for key in keys], np.uint8),
+        "ends": np.array([4, 8]),
+        "values": np.array([1.5, 2.5], "<f4").view(np.uint8),
+    }
+    content = save(tensors, {"format_version": "1"})
+    Cache(tmp_path, {}, "name", [])
+    [folder] = tmp_path.iterdir()
+    (folder / f"{hashlib.sha256(content).hexdigest()}.safetensors").write_bytes(content)
+    assert Cache(tmp_path, {}, "name", [-1, 3]).get(read).states.tolist() == [[2.5], [1.5]]
+    wider = Cache(tmp_path, {}, "name", [1, 3])
+    assert wider.get(read) is None
+    wider.put(read, Reading(np.array([[7], [8]], np.float16), None))
+    wider.shards.flush()
+    assert Cache(tmp_path, {}, "name", [1, 3, -1]).get(read).states.tolist() == [[7], [1.5], [2.5]]
+
+
+@given(st.lists(st.sets(st.integers(1, 4), min_size=1).map(sorted), max_size=5))
+def test_any_layers_are_served_from_the_runs_that_first_had_them(runs):
+    read, first = Read((5,)), {}
+    with TemporaryDirectory() as folder:
+        for number, layers in enumerate(runs):
+            cache = Cache(Path(folder), {}, "name", layers)
+            assert (cache.get(read) is not None) == (first.keys() >= set(layers))
+            states = {layer: [number, layer] for layer in layers}
+            cache.put(read, Reading(np.array([*states.values()], np.float32), None))
+            cache.shards.flush()
+            first = states | first
+            for opened in (cache, Cache(Path(folder), {}, "name", layers)):
+                assert opened.get(read).states.tolist() == [first[layer] for layer in layers]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_16_bit_states_are_stored_in_16_bits_and_lose_nothing(llama, tmp_path, dtype):
+    options = {"checkpoint": {"dtype": dtype}, "layers": [2], "way": "alone"}
+    first = tiny.session(llama, tmp_path, tiny.items(1), **options)
+    tiny.every_row(first)
+    again = tiny.session(llama, tmp_path, tiny.items(1), **options)
+    for row in tiny.every_row(again):
+        ids = torch.tensor([row.columns["token_ids"]])
+        state = first.loader.model(ids, output_hidden_states=True).hidden_states[2][0, -1:]
+        assert row.states["before_answer"].tolist() == state.float().tolist()
+        assert row.stored["before_answer"].nbytes == state.nbytes
+    assert again.request_runner.prompts_run == 0
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.booleans()), max_size=12))
@@ -241,7 +283,7 @@ def test_the_first_value_stays_in_memory_while_written_and_on_disk(steps):
 
         for value, (token, scored, flush) in enumerate(steps):
             read = Read((token,), scored=(9,) * scored)
-            cache.put(read, Reading(np.full((2, 3), value), NextToken([value], [], [])))
+            cache.put(read, Reading(np.full((2, 3), value, "f4"), NextToken([value], [], [])))
             first = {read: value, Read(read.tokens): value} | first
             if flush:
                 cache.shards.flush_if_due()

@@ -10,7 +10,7 @@ import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import linear
 
 from roleprobe.engine import cpu_kernels
 from roleprobe.engine.cpu_kernels import CpuKernels
@@ -19,20 +19,6 @@ from roleprobe.engine.cpu_kernels import CpuKernels
 def normal(seed, *shapes):
     random = torch.Generator().manual_seed(seed)
     return [torch.randn(shape, generator=random) for shape in shapes]
-
-
-@given(st.integers(0, 99), st.integers(1, 200), st.integers(1, 300), st.booleans())
-def test_attention_in_tiles_equals_torchs(seed, queries, keys, infinite):
-    query, key, value, bias, luck = normal(
-        seed, (2, 4, queries, 8), *[(2, 2, keys, 8)] * 2, *[(1, 1, queries, keys)] * 2
-    )
-    closed = luck < luck.amax(-1, keepdim=True).clamp(max=2.5)
-    mask = bias.masked_fill(closed, -torch.inf if infinite else torch.finfo().min)
-    arguments = (query, key, value, mask, 0.0)
-    with CpuKernels():
-        found = scaled_dot_product_attention(*arguments, scale=0.3, enable_gqa=True)
-    expected = scaled_dot_product_attention(*arguments, scale=0.3, enable_gqa=True)
-    torch.testing.assert_close(found, expected)
 
 
 @given(st.integers(0, 99), st.integers(1, 200), st.booleans(), st.booleans(), st.booleans())

@@ -195,11 +195,11 @@ def scarce(monkeypatch):
     sizes, original = [], HookedModel.states_and_logits
 
     def limit(most):
-        def limited(self, reads, places, **inputs):
+        def limited(self, reads, wanted, **inputs):
             if inputs["input_ids"].numel() > most:
                 out_of_memory()
             sizes.append(inputs["input_ids"].numel())
-            return original(self, reads, places, **inputs)
+            return original(self, reads, wanted, **inputs)
 
         monkeypatch.setattr(HookedModel, "states_and_logits", limited)
         return sizes

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plain import LAYERS, assert_plain
 
 from roleprobe.engine import cpu_kernels
-from roleprobe.engine.batching import tree
+from roleprobe.engine.batching import tiles, tree
 from roleprobe.engine.batching.agreement import WAYS
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read
@@ -24,7 +24,7 @@ def test_the_chosen_way_equals_prompts_run_alone(name, tmp_path, monkeypatch):
     # Passes this small would mostly keep torch's own kernels.
     monkeypatch.setattr(cpu_kernels, "LEAST_ONEDNN_ROWS", 16)
     monkeypatch.setattr(cpu_kernels, "MKL_IS_FASTER", False)
-    monkeypatch.setattr(cpu_kernels, "QUERY_TILE", 16)
+    monkeypatch.setattr(tiles, "CPU_QUERIES", 16)
     folder = tiny.save_model(tmp_path / "model", name)
     run = tiny.session(
         folder, tmp_path, tiny.items(5), layers=LAYERS, readouts=READOUTS[:2], batch_tokens=120
@@ -68,12 +68,8 @@ def test_a_mask_that_forgets_the_window_is_caught(tmp_path, monkeypatch):
 
 
 def test_a_faulty_kernel_is_caught(llama, tmp_path, monkeypatch):
-    tiles = cpu_kernels._tiles
-
-    def forgetful(mask):
-        return [(rows, seen[1:], part[..., 1:]) for rows, seen, part in tiles(mask)]
-
-    monkeypatch.setattr(cpu_kernels, "_tiles", forgetful)
+    padded = tiles._padded
+    monkeypatch.setattr(tiles, "_padded", lambda seen: padded(seen)[:, 1:])
     run = tiny.session(llama, tmp_path, tiny.items(4), layers=LAYERS)
     assert_plain(tiny.every_row(run), tiny.make_model())
     assert run.request_runner.way_name != "tree"

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+from array import array
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from roleprobe.engine.requests import NextToken, Read, Reading, Request, Write, Written
+from roleprobe.engine.requests import NextToken, Read, Reading, Request, Write, Written, widened
 from roleprobe.engine.shards import FORMAT_VERSION, KEY_BYTES, Shards
 from roleprobe.files.atomic import write_text
 from roleprobe.files.hashing import digest
@@ -20,6 +23,24 @@ DESCRIPTION = "model.json"
 NUMERICS_VERSION = 1
 READINGS_KEPT = 1024
 BYTES_KEPT = 128 * 2**20
+
+
+class Entry(NamedTuple):
+    """Some layers' states of one reading. A later run may add an entry with other layers."""
+
+    layers: tuple[int, ...]
+    stored: np.ndarray
+
+    def packed(self) -> bytes:
+        """A line of JSON, then the values."""
+        values = np.ascontiguousarray(self.stored).data
+        return b"".join([_first_line(self.stored.dtype.str, self.layers), values])
+
+    @staticmethod
+    def unpacked(value: bytes) -> "Entry":
+        start = value.index(b"\n") + 1
+        kind, layers = _described(value[:start])
+        return Entry(layers, np.frombuffer(value, kind, offset=start).reshape(len(layers), -1))
 
 
 class Cache:
@@ -36,7 +57,7 @@ class Cache:
             with suppress(OSError):
                 write_text(folder / DESCRIPTION, json.dumps(description, indent=2))
         self.shards = Shards(folder)
-        self._layers = layers
+        self._layers = tuple(layers)
         self._latest: OrderedDict[Read, Reading] = OrderedDict()
 
     def get(self, request: Request) -> Reading | Written | None:
@@ -45,8 +66,14 @@ class Cache:
             return Written(**json.loads(found)) if found else None
         if reading := self._latest.get(request):
             return reading
-        values = self.shards.get_all(self._read_keys(request))
-        return self._remembered(request, values) if values else None
+        prompt = _prompt_hash(request)
+        next_token = None
+        if request.scored:
+            if not (odds := self.shards.get(key_of("next", prompt, request.scored))):
+                return None
+            next_token = NextToken(**json.loads(odds))
+        stored = self._assembled(self._entries(prompt, request.span))
+        return None if stored is None else self._remembered(request, stored, next_token)
 
     def put(self, request: Request, result: Reading | Written) -> None:
         if isinstance(request, Write):
@@ -54,11 +81,22 @@ class Cache:
             self._stored(_write_key(request), json.dumps(vars(result)).encode(), at_once=True)
             return
         assert isinstance(result, Reading)
-        values = [state.tobytes() for state in result.states.astype("<f4", copy=False)]
-        if request.scored and result.next_token:
-            values.append(json.dumps(vars(result.next_token)).encode())
-        entries = zip(self._read_keys(request), values, strict=True)
-        self._remembered(request, [self._stored(key, value) for key, value in entries])
+        prompt, next_token = _prompt_hash(request), result.next_token
+        entries = self._entries(prompt, request.span)
+        held = {layer for entry in entries for layer in entry.layers}
+        if new := [index for index, layer in enumerate(self._layers) if layer not in held]:
+            layers = tuple(self._layers[index] for index in new)
+            value = Entry(layers, result.stored[new] if held else result.stored).packed()
+            self.shards.put(_states_key(prompt, request.span), value)
+            # Not the pass's own array, which may lie in memory that a card has pinned.
+            entries.append(Entry.unpacked(value))
+        if request.scored and next_token:
+            odds = json.dumps(vars(next_token)).encode()
+            if (first := self._stored(key_of("next", prompt, request.scored), odds)) is not odds:
+                next_token = NextToken(**json.loads(first))
+        stored = self._assembled(entries)
+        assert stored is not None
+        self._remembered(request, stored, next_token if request.scored else None)
 
     def _stored(self, key: bytes, value: bytes, at_once: bool = False) -> bytes:
         """A value that is already stored stays, so that every run sees the same one."""
@@ -67,25 +105,33 @@ class Cache:
         self.shards.put(key, value, at_once)
         return value
 
-    def _remembered(self, read: Read, values: list[bytes]) -> Reading:
+    def _remembered(self, read: Read, stored: np.ndarray, next_token: NextToken | None) -> Reading:
         """Its states are soon asked for again as a readout, often by several roles."""
-        next_token = NextToken(**json.loads(values.pop())) if read.scored else None
-        states = np.frombuffer(bytearray().join(values), "<f4").reshape(len(values), -1)
-        self._latest[Read(read.tokens, read.span)] = Reading(states, None)
-        self._latest[read] = reading = Reading(states, next_token)
-        while len(self._latest) > min(READINGS_KEPT, BYTES_KEPT // states.nbytes):
+        if read.scored:
+            self._latest[Read(read.tokens, read.span)] = Reading(stored, None)
+        self._latest[read] = reading = Reading(stored, next_token)
+        while len(self._latest) > min(READINGS_KEPT, BYTES_KEPT // stored.nbytes):
             self._latest.popitem(last=False)
         return reading
 
-    def _read_keys(self, read: Read) -> Iterator[bytes]:
-        """One by one, since the first that is missing ends a search."""
-        prompt = hashlib.sha256(np.array(read.tokens, "<u4").tobytes()).hexdigest()
-        # What `key_of` gives, without encoding the same JSON for every layer.
-        start = json.dumps(["state", prompt, read.span])[:-1]
-        for layer in self._layers:
-            yield _hashed(f"{start}, {layer}]")
-        if read.scored:
-            yield key_of("next", prompt, read.scored)
+    def _entries(self, prompt: str, span: int) -> list[Entry]:
+        entries = []
+        # The first format had a key for each layer, and only float32.
+        for layer in self._layers if 1 in self.shards.versions else ():
+            if value := self.shards.get(key_of("state", prompt, span, layer)):
+                entries.append(Entry((layer,), np.frombuffer(value, "<f4")[None]))
+        return [*entries, *map(Entry.unpacked, self.shards.every(_states_key(prompt, span)))]
+
+    def _assembled(self, entries: list[Entry]) -> np.ndarray | None:
+        """None if a layer is missing."""
+        if entries and entries[0].layers == self._layers:
+            return entries[0].stored
+        states: dict[int, np.ndarray] = {}
+        for layers, stored in reversed(entries):
+            states.update(zip(layers, widened(stored), strict=True))
+        if states.keys() >= set(self._layers):
+            return np.stack([states[layer] for layer in self._layers])
+        return None
 
 
 def read_description(folder: Path) -> dict[str, str] | None:
@@ -94,6 +140,27 @@ def read_description(folder: Path) -> dict[str, str] | None:
         found = json.loads((folder / DESCRIPTION).read_bytes())
         return {key: str(found[key]) for key in ("id", "weights", "dtype")}
     return None
+
+
+@cache
+def _first_line(kind: str, layers: tuple[int, ...]) -> bytes:
+    """Padded, so that the values are aligned."""
+    line = json.dumps({"type": kind, "layers": [int(layer) for layer in layers]}).encode()
+    return line + b" " * (7 - len(line) % 8) + b"\n"
+
+
+@cache
+def _described(line: bytes) -> tuple[str, tuple[int, ...]]:
+    description = json.loads(line)
+    return description["type"], tuple(description["layers"])
+
+
+def _prompt_hash(read: Read) -> str:
+    return hashlib.sha256(array("I", read.tokens)).hexdigest()
+
+
+def _states_key(prompt: str, span: int) -> bytes:
+    return _hashed(f"states {prompt} {span}")
 
 
 def _write_key(write: Write) -> bytes:

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import linear
 from torch.overrides import TorchFunctionMode
 
-QUERY_TILE = 64
 # Below this, arranging the weights for oneDNN costs more than it saves, so the input is arranged.
 LEAST_ONEDNN_ROWS = 128
 LEAST_SWAPPED_ROWS = 8
@@ -21,66 +20,20 @@ FAST_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 LEAST_TRIMMED_BYTES = 2**20
 
-Tile = tuple[slice, torch.Tensor, torch.Tensor]
-"""Some queries, the keys that any of them sees, and that part of the mask."""
-
 
 class CpuKernels(TorchFunctionMode):
     """A context for one forward pass."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._tiles: dict[torch.Tensor, list[Tile]] = {}
-
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
-        faster: dict[Callable[..., Any], Callable[..., Any]] = {
-            linear: _linear,
-            scaled_dot_product_attention: self._attention,
-        }
-        return faster.get(func, func)(*args, **(kwargs or {}))
-
-    def _attention(
-        self,
-        query: torch.Tensor,
-        key: torch.Tensor,
-        value: torch.Tensor,
-        attn_mask: torch.Tensor | None = None,
-        *rest: Any,
-        **options: Any,
-    ) -> torch.Tensor:
-        """Most of a pack's mask is closed, and torch scores every pair before it applies one."""
-        pairs = (1, 1, query.shape[-2], key.shape[-2])
-        if attn_mask is None or attn_mask.shape != pairs or not _plain(attn_mask):
-            return scaled_dot_product_attention(query, key, value, attn_mask, *rest, **options)
-        if GLIBC and query.nbytes >= LEAST_TRIMMED_BYTES:
-            # Each block leaves holes between the keys that are kept, and glibc holds on to them.
-            GLIBC.malloc_trim(0)
-        if attn_mask not in self._tiles:
-            self._tiles[attn_mask] = _tiles(attn_mask)
-        parts = [
-            scaled_dot_product_attention(
-                query[:, :, rows],
-                key.index_select(2, seen),
-                value.index_select(2, seen),
-                mask,
-                *rest,
-                **options,
-            ).transpose(1, 2)
-            for rows, seen, mask in self._tiles[attn_mask]
-        ]
-        # Joined in the layout that the model asks for next, which saves it a copy.
-        return torch.cat(parts, 1).transpose(1, 2)
+        return (_linear if func is linear else func)(*args, **(kwargs or {}))
 
 
-def _tiles(mask: torch.Tensor) -> list[Tile]:
-    tiles = []
-    for start in range(0, mask.shape[2], QUERY_TILE):
-        rows = slice(start, start + QUERY_TILE)
-        seen = (mask[0, 0, rows] > torch.finfo(mask.dtype).min).any(0).nonzero()[:, 0]
-        tiles.append((rows, seen, mask[:, :, rows].index_select(3, seen)))
-    return tiles
+def trim_memory(query: torch.Tensor) -> None:
+    """Each block leaves holes between the keys that are kept, and glibc holds on to them."""
+    if GLIBC and query.is_cpu and query.nbytes >= LEAST_TRIMMED_BYTES:
+        GLIBC.malloc_trim(0)
 
 
 def _linear(
@@ -104,6 +57,6 @@ def _linear(
 
 
 def _plain(tensor: torch.Tensor) -> bool:
-    """Floats in main memory: not quantised, not a boolean mask, not on a GPU."""
+    """Floats in main memory: not quantised, and not on a GPU."""
     ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
     return ordinary and tensor.is_cpu and tensor.is_floating_point()

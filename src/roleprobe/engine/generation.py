@@ -8,7 +8,8 @@ import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from roleprobe.engine.batching.way import Way
-from roleprobe.engine.hooked_model import HookedModel, require_finite
+from roleprobe.engine.hooked_model import HookedModel
+from roleprobe.engine.readings import require_finite
 from roleprobe.engine.reply_progress import Decode, Reply
 from roleprobe.engine.requests import Write
 from roleprobe.engine.sampling import drawn

@@ -13,12 +13,15 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import PreTrainedModel
 
 from roleprobe.engine.cpu_kernels import CpuKernels
-from roleprobe.engine.requests import AFTER_FINAL_NORM, NextToken, Read, Reading
+from roleprobe.engine.readings import fetch, wanted_by
+from roleprobe.engine.requests import AFTER_FINAL_NORM, Read, Reading
+from roleprobe.engine.transfers import Sent, upload
 from roleprobe.errors import UserError
 from roleprobe.models.shape import state_width
 from roleprobe.models.threads import after_forward, before_forward, shared
 
-TOP_TOKENS = 5
+# Devices that work through a queue while the host goes on. Tests put the CPU here.
+CARDS = {"cuda"}
 # Older releases of transformers, and remote code, use the later names.
 CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 # Not cuDNN's, which torch prefers on an H100: it builds a plan for every new shape, so every pass.
@@ -61,6 +64,7 @@ class HookedModel:
         embeddings = model.get_input_embeddings()
         device = next(chain(embeddings.parameters(), embeddings.buffers())).device
         self.device = torch.device("cpu") if device.type == "meta" else device
+        self.on_card = self.device.type in CARDS
         self._accepted = inspect.signature(model.forward).parameters
         self._cache_name = next((name for name in CACHE_NAMES if name in self._accepted), "cache")
         self.tokens_run = 0
@@ -94,16 +98,16 @@ class HookedModel:
     def read(
         self, reads: Sequence[Read], places: Sequence[Sequence[int]], **inputs: Any
     ) -> list[Reading]:
-        return readings_of(reads, *self.states_and_logits(reads, places, **inputs))
+        """`places` has, for each read, the indices of its span in the flattened input."""
+        [wanted] = upload(self.device, wanted_by(reads, places))
+        return fetch(reads, wanted, *self.states_and_logits(reads, wanted, **inputs))()
 
     @torch.inference_mode()
     def states_and_logits(
-        self, reads: Sequence[Read], places: Sequence[Sequence[int]], **inputs: Any
+        self, reads: Sequence[Read], wanted: Sent, **inputs: Any
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """`places` has, for each read, the indices of its span in the flattened input."""
-        scored = [place[-1] for read, place in zip(reads, places, strict=True) if read.scored]
-        with self.logits_only_at(scored or [0]):
-            states, output = self._forward(places, inputs)
+        with self.logits_only_at(wanted["scored_rows"]):
+            states, output = self._forward(reads, wanted["rows"], inputs)
         return states, output.logits[0]
 
     @contextmanager
@@ -124,9 +128,10 @@ class HookedModel:
         """The plain forward pass that every faster way is checked against."""
         inputs = {"input_ids": self.tensor([read.tokens]), "use_cache": False}
         length = len(read.tokens)
+        [wanted] = upload(self.device, wanted_by([read], [range(length - read.span, length)]))
         with self.last_logits_only():
-            states, output = self._forward([range(length - read.span, length)], inputs)
-        return readings_of([read], states, output.logits[:, -1])[0]
+            states, output = self._forward([read], wanted["rows"], inputs)
+        return fetch([read], wanted, states, output.logits[:, -1])()[0]
 
     @torch.inference_mode()
     def extend(self, tokens: Sequence[int], cache: Any) -> Any:
@@ -166,13 +171,13 @@ class HookedModel:
         return hidden.movedim(0, 2) if self._streams_come_first(hidden) else hidden
 
     def _forward(
-        self, places: Sequence[Sequence[int]], inputs: dict[str, Any]
+        self, reads: Sequence[Read], rows: torch.Tensor, inputs: dict[str, Any]
     ) -> tuple[torch.Tensor, Any]:
-        rows = self.tensor([index for place in places for index in place])
+        """Reads by layers by width: in the model's type, unless there are means to take."""
         states, output = self._states_at(rows, inputs)
-        if len(rows) == len(places):
-            return states.transpose(0, 1).contiguous().float(), output
-        spans = states.float().split([len(place) for place in places], 1)
+        if len(rows) == len(reads):
+            return states.transpose(0, 1), output
+        spans = states.float().split([read.span for read in reads], 1)
         return torch.stack([span.mean(1) for span in spans]), output
 
     def _states_at(self, rows: torch.Tensor, inputs: dict[str, Any]) -> tuple[torch.Tensor, Any]:
@@ -197,30 +202,6 @@ class HookedModel:
             raise UserError("This model does not run each block once, so a layer is not defined.")
         self.tokens_run += shape.numel()
         return torch.stack([state for [state] in kept]), output
-
-
-def require_finite(*tensors: torch.Tensor) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors):
-        raise UserError("The model gave values that are not finite. Set `dtype: float32`.")
-
-
-def readings_of(reads: Sequence[Read], states: torch.Tensor, logits: torch.Tensor) -> list[Reading]:
-    probabilities = logits.float().softmax(-1)
-    wanted = sorted({token for read in reads for token in read.scored})
-    top = probabilities.topk(TOP_TOKENS)
-    require_finite(states, top.values)
-    entropy = torch.special.entr(probabilities).sum(-1)
-    figures = (probabilities[:, wanted], top.indices, top.values, entropy)
-    rows = zip(*(figure.tolist() for figure in figures), strict=True)
-    readings = []
-    for read, state in zip(reads, states.cpu().numpy(), strict=True):
-        next_token = None
-        if read.scored:
-            found, *rest = next(rows)
-            scored = [found[wanted.index(token)] for token in read.scored]
-            next_token = NextToken(scored, *rest)
-        readings.append(Reading(state, next_token))
-    return readings
 
 
 def blocks_of(model: Any, depth: int) -> Any:

@@ -11,6 +11,7 @@ from roleprobe.engine.batching.way import Way
 from roleprobe.engine.cache import Cache
 from roleprobe.engine.halving import by_itself, within_memory
 from roleprobe.engine.hooked_model import HookedModel
+from roleprobe.engine.readings import Launched
 from roleprobe.engine.requests import Read, Reading, Request, Write, Written
 from roleprobe.engine.settings import Extraction
 from roleprobe.engine.writing.local import LocalWriter
@@ -20,7 +21,7 @@ from roleprobe.models.memory import BatchLimit
 from roleprobe.models.shape import shareable_length
 
 CPU_BATCH_TOKENS = 1024
-GPU_BATCH_TOKENS = 2048
+GPU_BATCH_TOKENS = 4096
 
 
 def token_limit(loader: Loader, settings: Extraction) -> BatchLimit:
@@ -45,6 +46,7 @@ class RequestRunner:
         self.ready_at: float | None = None
         self.prompts_run = self.questions_run = 0
         self._loader, self._layers = loader, layers
+        self._under_way: list[tuple[Sequence[Read], Launched]] = []
         self._wanted_way, self._check_sample = settings.way, check_sample
         self._shareable = shareable_length(loader.config.get_text_config())
 
@@ -89,6 +91,26 @@ class RequestRunner:
         return self.cache.get(request)
 
     def read(self, reads: Sequence[Read]) -> None:
+        """Where the way overlaps, these are only launched, and the next call stores them."""
+        earlier, self._under_way = self._under_way, []
+        coming = {read for batch, _ in earlier for read in batch}
+        try:
+            self._launch([read for read in reads if read not in coming])
+        finally:
+            for batch, launched in earlier:
+                self._store(batch, launched())
+
+    def finish(self) -> None:
+        """Put all that was computed on disk."""
+        try:
+            self.read([])
+        finally:
+            self.cache.shards.flush()
+
+    def write(self, writes: Sequence[Write]) -> None:
+        self.local_writer.write(writes, self._store_reply)
+
+    def _launch(self, reads: Sequence[Read]) -> None:
         reads = [read for read in reads if not self._seen_while_writing(read)]
         shared = [read for read in reads if len(read.tokens) <= self._shareable]
         for batch in self.way.batches(shared, self.batch_tokens) if shared else ():
@@ -100,9 +122,6 @@ class RequestRunner:
             if len(read.tokens) > self._shareable:
                 by_itself(self.way, read, self._read_alone)
 
-    def write(self, writes: Sequence[Write]) -> None:
-        self.local_writer.write(writes, self._store_reply)
-
     def _seen_while_writing(self, read: Read) -> bool:
         reading = self.local_writer.seen(read)
         if reading:
@@ -110,7 +129,10 @@ class RequestRunner:
         return reading is not None
 
     def _read_together(self, batch: Sequence[Read]) -> None:
-        self._store(batch, self.way.run(batch))
+        if self.way.overlaps:
+            self._under_way.append((batch, self.way.launch(batch)))
+        else:
+            self._store(batch, self.way.run(batch))
 
     def _read_alone(self, read: Read) -> None:
         self._store([read], [self.way.hooked.read_alone(read)])

@@ -36,9 +36,22 @@ class NextToken:
 
 @dataclass(frozen=True)
 class Reading:
-    states: "np.ndarray"
-    """Layers by width, in float32."""
+    stored: "np.ndarray"
+    """Layers by width, in the model's own type. numpy has no bfloat16: those bits are uint16."""
     next_token: NextToken | None
+
+    @property
+    def states(self) -> "np.ndarray":
+        """In float32."""
+        return widened(self.stored)
+
+
+def widened(stored: "np.ndarray") -> "np.ndarray":
+    if stored.dtype != "uint16":
+        return stored.astype("float32", copy=False)
+    bits = stored.astype("uint32")
+    bits <<= 16
+    return bits.view("float32")
 
 
 class Sampling(NamedTuple):

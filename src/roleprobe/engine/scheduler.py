@@ -1,5 +1,6 @@
 """Gathers many questions' requests into full batches, and hands results back in order."""
 
+from bisect import bisect
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic
@@ -21,7 +22,7 @@ class Running(Generic[Result]):
         self._asked: list[Request] | None = None
         self.missing: list[Request] = []
         self.prompts: list[Tokens] = []
-        """Those of its last requests, whose keys and values are probably still held."""
+        """Those of its last requests, sorted. Their keys and values are probably still held."""
         self.has_written = False
         self.advance()
 
@@ -51,10 +52,13 @@ class Running(Generic[Result]):
 def run_tasks(tasks: Iterable[Task[Result]], request_runner: RequestRunner) -> Iterator[Result]:
     upcoming = iter(tasks)
     running: deque[Running[Result]] = deque()
+    under_way: list[Running[Result]] = []
+    """Those of a pass that the card works on while the host prepares the next."""
 
     def candidates() -> Iterator[Running[Result]]:
         """Open tasks first: their follow-ups share tokens with the pass just made."""
-        yield from list(running)
+        busy = set(under_way)
+        yield from [task for task in running if task not in busy]
         writes = sum(len(task.writes) for task in running)
         while writes < request_runner.generation_batch and len(running) < MOST_OPEN_TASKS:
             if (task := next(upcoming, None)) is None:
@@ -69,8 +73,10 @@ def run_tasks(tasks: Iterable[Task[Result]], request_runner: RequestRunner) -> I
             served, reads = _fill_batch(candidates(), request_runner)
             if not running:
                 return
-            if reads:
+            if reads or under_way:
                 request_runner.read(reads)
+                if request_runner.way.overlaps:
+                    served, under_way = under_way, served
             elif served := _fill_writes(running, request_runner.generation_batch):
                 request_runner.write(list(dict.fromkeys(w for task in served for w in task.writes)))
             for task in served:
@@ -78,7 +84,7 @@ def run_tasks(tasks: Iterable[Task[Result]], request_runner: RequestRunner) -> I
             while running and not running[0].missing:
                 yield running.popleft().result
     finally:
-        request_runner.cache.shards.flush()
+        request_runner.finish()
 
 
 def _fill_batch(
@@ -95,11 +101,13 @@ def _fill_batch(
             continue
         served.append(task)
         for read in sorted(task.reads, key=lambda read: read.tokens):
-            known = max(shared_length(read.tokens, seen) for seen in (previous, *task.prompts))
+            at = bisect(task.prompts, read.tokens)
+            neighbours = (previous, *task.prompts[max(at - 1, 0) : at + 1])
+            known = max(shared_length(read.tokens, seen) for seen in neighbours)
             new_tokens += max(len(read.tokens) - known, 1)
             reads[read] = None
             previous = read.tokens
-        task.prompts = [read.tokens for read in task.reads]
+        task.prompts = sorted(read.tokens for read in task.reads)
         if new_tokens >= request_runner.batch_tokens * request_runner.way.lookahead:
             break
     return served, list(reads)
@@ -114,5 +122,5 @@ def _fill_writes(tasks: Iterable[Running], most: int) -> list[Running]:
             if served and most < 0:
                 break
             served.append(task)
-            task.prompts, task.has_written = [write.tokens for write in task.writes], True
+            task.prompts, task.has_written = sorted(write.tokens for write in task.writes), True
     return served

@@ -27,7 +27,7 @@ class Extraction(Settings):
     )
     batch_tokens: PositiveInt | Literal["auto"] = Field(
         default="auto",
-        description="Tokens in a forward pass. `auto` is 1,024 on a CPU, 2,048 on a GPU.",
+        description="Tokens in a forward pass. `auto` is 1,024 on a CPU, 4,096 on a GPU.",
     )
     generation_batch: PositiveInt = Field(
         default=32, description="Replies that are generated at once."

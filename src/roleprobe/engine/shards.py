@@ -1,18 +1,17 @@
 """The cache's files: immutable shards of key-value pairs, each named by its own checksum."""
 
 import hashlib
+import json
 import logging
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from roleprobe.errors import UserError
@@ -21,12 +20,13 @@ from roleprobe.files.hashing import file_digest
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 SHARD_NAME = r"[0-9a-f]{64}\.safetensors"
 KEY_BYTES = 16
 FLUSH_SECONDS = 15.0
-FLUSH_BYTES = 32 * 2**20
+# From 32 MB on, glibc maps fresh pages for each shard, which takes longer than hashing it.
+FLUSH_BYTES = 16 * 2**20
 
 
 def shards_in(folder: Path) -> set[Path]:
@@ -48,35 +48,30 @@ class Shards:
         self._being_written: dict[bytes, bytes] = {}
         self._stopgaps: set[Path] = set()
         self._pending_since = 0.0
+        self.versions: set[int] = set()
+        """Of the shards that are there."""
         self._index_new_shards()
 
     def get(self, key: bytes) -> bytes | None:
-        if key not in self._places:
-            return self._unwritten(key)
-        values = self.get_all([key])
-        return values[0] if values else None
+        return next(self.every(key), None)
 
-    def get_all(self, keys: Iterable[bytes]) -> list[bytes] | None:
-        """None as soon as one is missing. A shard is opened once for all of them."""
-        values = []
-        with ExitStack() as stack:
-            opened: dict[Path, Any] = {}
-            for key in keys:
-                value = self._unwritten(key)
-                for path, start, end in self._places.get(key, ()):
-                    # Another run may prune a shard at any time.
-                    with suppress(FileNotFoundError):
-                        if value is None and self._is_intact(path):
-                            if path not in opened:
-                                opened[path] = stack.enter_context(safe_open(path, "numpy"))
-                            value = opened[path].get_slice("values")[start:end].tobytes()
-                if value is None:
-                    return None
-                values.append(value)
-        return values
+    def every(self, key: bytes) -> Iterator[bytes]:
+        """All values that were put under a key."""
+        for path, start, end in self._places.get(key, ()):
+            # Another run may prune a shard at any time.
+            with suppress(FileNotFoundError):
+                if self._is_intact(path):
+                    with safe_open(path, "numpy") as shard:
+                        value = shard.get_slice("values")[start:end].tobytes()
+                    yield value
+        for unwritten in (self._being_written, self._pending):
+            if key in unwritten:
+                yield unwritten[key]
 
     def put(self, key: bytes, value: bytes, at_once: bool = False) -> None:
         """`at_once` also writes it to a shard of its own, which stands in until the next flush."""
+        if key in self._pending:
+            self._start_writing()
         if not self._pending:
             self._pending_since = time.monotonic()
         self._pending[key] = value
@@ -98,9 +93,6 @@ class Shards:
     def flush(self) -> None:
         self._start_writing()
         self._finish_writing()
-
-    def _unwritten(self, key: bytes) -> bytes | None:
-        return self._pending.get(key, self._being_written.get(key))
 
     def _start_writing(self) -> None:
         self._finish_writing()
@@ -126,12 +118,7 @@ class Shards:
         return path
 
     def _write(self, entries: dict[bytes, bytes]) -> Path:
-        tensors: dict[str, np.ndarray] = {
-            "keys": np.frombuffer(b"".join(entries), np.uint8).reshape(-1, KEY_BYTES),
-            "ends": np.cumsum([len(value) for value in entries.values()], dtype=np.int64),
-            "values": np.frombuffer(b"".join(entries.values()), np.uint8),
-        }
-        content = safetensors.numpy.save(tensors, {"format_version": str(FORMAT_VERSION)})
+        content = _as_safetensors(entries)
         path = self._folder / (hashlib.sha256(content).hexdigest() + SUFFIX)
         try:
             with atomic(path) as partial:
@@ -151,7 +138,8 @@ class Shards:
         self._known.add(path)
         try:
             with safe_open(path, "numpy") as shard:
-                if (shard.metadata() or {}).get("format_version") != str(FORMAT_VERSION):
+                version = int((shard.metadata() or {}).get("format_version", 0))
+                if not 1 <= version <= FORMAT_VERSION:
                     return
                 keys = shard.get_tensor("keys").view(f"V{KEY_BYTES}").ravel().tolist()
                 ends = shard.get_tensor("ends").tolist()
@@ -161,6 +149,7 @@ class Shards:
         except (SafetensorError, ValueError, TypeError):
             self._discard(path)
             return
+        self.versions.add(version)
         for key, start, end in zip(keys, [0, *ends], ends, strict=False):
             self._places.setdefault(key, []).append((path, start, end))
 
@@ -179,3 +168,20 @@ class Shards:
         log.warning("The cache shard %s is damaged. Its contents are computed again.", path)
         with suppress(OSError):
             path.unlink()
+
+
+def _as_safetensors(entries: dict[bytes, bytes]) -> bytes:
+    """In one copy, where the library's way takes three."""
+    ends = np.cumsum([len(value) for value in entries.values()], dtype="<i8")
+    count, size = len(entries), int(ends[-1])
+    keys_at, values_at = ends.nbytes, ends.nbytes + count * KEY_BYTES
+    tensors = {
+        "__metadata__": {"format_version": str(FORMAT_VERSION)},
+        "ends": {"dtype": "I64", "shape": [count], "data_offsets": [0, keys_at]},
+        "keys": {"dtype": "U8", "shape": [count, KEY_BYTES], "data_offsets": [keys_at, values_at]},
+        "values": {"dtype": "U8", "shape": [size], "data_offsets": [values_at, values_at + size]},
+    }
+    header = json.dumps(tensors).encode()
+    header += b" " * (-len(header) % 8)
+    start = [len(header).to_bytes(8, "little"), header, ends.tobytes()]
+    return b"".join([*start, *entries, *entries.values()])

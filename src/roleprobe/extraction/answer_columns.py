@@ -2,13 +2,27 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
-
-import numpy as np
 
 from roleprobe.engine.requests import NextToken, Tokens, Written
 from roleprobe.grading.answer import find_answer
 from roleprobe.prompts.chat import Chat
+from roleprobe.questions.question import Question
+
+QUESTIONS_KEPT = 256
+# Keeps the shares defined where no valid answer has any probability.
+LEAST_MASS = 1e-30
+
+
+@lru_cache(QUESTIONS_KEPT)
+def question_columns(question: Question) -> dict[str, Any]:
+    return {
+        "question_id": question.id,
+        "group": question.group,
+        "subject": question.subject,
+        "options": len(question.choices),
+    }
 
 
 def greedy_word(chat: Chat, words: tuple[str, ...], next_token: NextToken) -> str:
@@ -23,23 +37,24 @@ def chosen_word(
     """The given answer, or else the most probable valid one, counting all its spellings."""
     spellings = chat.spellings(words)
     by_token = dict(zip(sum(spellings, ()), next_token.probabilities, strict=True))
-    mass = np.array([sum(by_token[token] for token in tokens) for tokens in spellings])
-    shares = (mass + 1e-30) / (mass + 1e-30).sum()
-    best = words.index(given) if given else int(shares.argmax())
+    mass = [sum(map(by_token.__getitem__, tokens)) for tokens in spellings]
+    total = sum(mass) + LEAST_MASS * len(mass)
+    shares = [(own + LEAST_MASS) / total for own in mass]
+    best = words.index(given) if given else shares.index(max(shares))
     likeliest = [max(tokens, key=by_token.__getitem__) for tokens in spellings]
-    top_tokens = [chat.decode([top]) for top in next_token.top_tokens]
+    top_tokens = [*map(chat.token_text, next_token.top_tokens)]
     return dict(zip(words, likeliest, strict=True)), {
         "answer": words[best],
         "status": "answered",
-        "reply": chat.decode([likeliest[best]]),
-        "probabilities": mass.tolist(),
-        "valid_probability": float(mass.sum()),
+        "reply": chat.token_text(likeliest[best]),
+        "probabilities": mass,
+        "valid_probability": sum(mass),
         "greedy_token": top_tokens[0],
         "top_tokens": top_tokens,
         "top_token_probabilities": next_token.top_probabilities,
-        "top_probability": float(shares[best]),
-        "margin": float(shares[best] - np.delete(shares, best).max()),
-        "entropy": float(-(shares * np.log(shares)).sum()),
+        "top_probability": shares[best],
+        "margin": shares[best] - max(shares[:best] + shares[best + 1 :]),
+        "entropy": -sum(share * math.log(share) for share in shares),
     }
 
 

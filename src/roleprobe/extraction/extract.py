@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from roleprobe.activations.dataset import Activations
-from roleprobe.activations.formats import ANSWERS, ROW_COLUMNS
+from roleprobe.activations.formats import ROW_COLUMNS
 from roleprobe.activations.record import make_record
 from roleprobe.engine.opening import opened
 from roleprobe.errors import UserError
 from roleprobe.extraction.behaviour import behaviour_warnings, measures
+from roleprobe.extraction.held import HeldActivations
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.readouts import READOUTS
 from roleprobe.extraction.replies import Row
@@ -81,21 +79,13 @@ def extract(
                 rows[role] += own
         record = make_record([runner.describe()], checkpoint, role_set, readout, chosen)
 
-    answers, labelled, vectors = {}, {}, {}
-    for role in role_set.names:
-        own = rows.pop(role)
-        answers[role] = pa.Table.from_pylist([row.columns for row in own], ANSWERS)
-        labelled[role] = (
-            answers[role].filter(answers[role]["label"].is_valid()).select(ROW_COLUMNS.names)
-        )
-        states = np.array([row.states[readout] for row in own if row.columns["label"] is not None])
-        by_layer = states.reshape(-1, len(chosen), state_width(config)).swapaxes(0, 1)
-        vectors[role] = dict(zip(chosen, by_layer, strict=True))
+    held = HeldActivations(rows, state_width(config), items, record)
     described = [*ROW_COLUMNS.names, "status", "reasoning"]
-    behaviour = measures({role: own.select(described).to_pandas() for role, own in answers.items()})
+    answers = {role: held.answers(role).select(described).to_pandas() for role in held.roles}
+    behaviour = measures(answers)
     for warning in behaviour_warnings(behaviour).values():
         log.warning("%s", warning)
-    return Activations(labelled, vectors, answers, items, record)
+    return held
 
 
 def _role_set(prompts: Any, roles: Iterable[Any], ladder: bool, readout: str) -> RoleSet:

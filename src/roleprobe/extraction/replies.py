@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from roleprobe.engine.requests import Read, Task, Tokens, Write, Written, together
+from roleprobe.engine.requests import Read, Task, Tokens, Write, Written, together, widened
 from roleprobe.errors import UserError
 from roleprobe.extraction.answer_columns import (
     chosen_word,
     confidence_of,
     greedy_word,
+    question_columns,
     written_answer,
 )
 from roleprobe.extraction.drawing import PRONOUN, Drawing, Drawn
@@ -31,7 +32,12 @@ class Row:
     """A row of `answers/<role>.parquet`, and its states (layers by width) for each readout."""
 
     columns: Columns
-    states: dict[str, np.ndarray]
+    stored: dict[str, np.ndarray]
+    """As a `Reading` holds them."""
+
+    @property
+    def states(self) -> dict[str, np.ndarray]:
+        return {readout: widened(stored) for readout, stored in self.stored.items()}
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,7 @@ class Responder:
             "answer_token_ids": transcript.answer,
             "read_at": transcript.landmark - 1 if role.readout in LANDMARKS else None,
         }
-        return Row(columns, {n: r.states for n, r in zip(self.readouts, readings, strict=True)})
+        return Row(columns, {n: r.stored for n, r in zip(self.readouts, readings, strict=True)})
 
     def _start(
         self, role: Role, question: Question, prompt: Prompt, candidate: str = ""
@@ -230,10 +236,7 @@ class Responder:
         self, role: Role, question: Question, prompt: Prompt, own: Columns, transcript: Transcript
     ) -> Answer:
         columns = {
-            "question_id": question.id,
-            "group": question.group,
-            "subject": question.subject,
-            "options": len(question.choices),
+            **question_columns(question),
             "prompt": prompt.text,
             "reasoning": self.chat.decode(transcript.reasoning + transcript.cue),
             "prompt_length": len(prompt.tokens),

@@ -1,6 +1,6 @@
 """Each distinct token once: prompts packed as a trie, under a mask of each token's ancestors."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,26 +8,28 @@ import numpy as np
 import torch
 from transformers import DynamicCache
 
+from roleprobe.engine.batching.pack import Pack, Reach
 from roleprobe.engine.batching.trie import KeptTokens, KeysAndValues, Trie, joined
 from roleprobe.engine.batching.way import Way, left_padded
-from roleprobe.engine.hooked_model import HookedModel, Step, readings_of
+from roleprobe.engine.hooked_model import HookedModel, Step
+from roleprobe.engine.readings import Launched, fetch, wanted_by
 from roleprobe.engine.requests import Read, Reading, Tokens, shared_length
+from roleprobe.engine.transfers import Sent, upload
 from roleprobe.models.threads import after_forward, before_forward
 
 ROWS, TOKENS = 0, 2
-Reach = Callable[[Any, Any], Any]
-"""From the depths of queries and of their ancestors, whether the one attends to the other."""
 
 
 class Tree(Way):
-    """Keeps the keys and values of the last pass and the last replies, for what follows them."""
+    """Keeps the keys and values of the last passes and the last replies, for what follows them."""
 
     def __init__(self, hooked: HookedModel) -> None:
         super().__init__(hooked)
+        self.overlaps = hooked.on_card
         self.forget()
 
     def forget(self) -> None:
-        self._last_pass: KeptTokens | None = None
+        self._last_passes: list[KeptTokens] = []
         self._last_replies: KeptTokens | None = None
         self._ended: list[tuple[Tokens, list[KeysAndValues]]] = []
 
@@ -35,8 +37,10 @@ class Tree(Way):
         return [list(reads)]
 
     def run(self, batch: Sequence[Read]) -> list[Reading]:
-        states, logits, _ = self._pass(batch)
-        return readings_of(batch, states, logits)
+        return self.launch(batch)()
+
+    def launch(self, batch: Sequence[Read]) -> Launched:
+        return fetch(batch, *self._pass(batch))
 
     @torch.inference_mode()
     def start_replies(self, prompts: Sequence[Tokens], budget: int) -> Step:
@@ -44,7 +48,8 @@ class Tree(Way):
         width = max(map(len, prompts))
         states, logits, rows = [], [], []
         for pack in _packs(prompts, budget):
-            found, odds, kept = self._pass([Read(prompt, scored=(0,)) for prompt in pack])
+            _, found, odds = self._pass([Read(prompt, scored=(0,)) for prompt in pack])
+            kept = self._last_passes[-1]
             slots = dict(kept.prompts)
             places = left_padded([slots[prompt].tolist() for prompt in pack], width)
             rows.append(list(kept.select(self.hooked.tensor(places))))
@@ -61,79 +66,59 @@ class Tree(Way):
         self._ended.append((tokens, blocks))
 
     @torch.inference_mode()
-    def _pass(self, batch: Sequence[Read]) -> tuple[torch.Tensor, torch.Tensor, KeptTokens]:
-        trie = Trie([read.tokens for read in batch])
+    def _pass(self, batch: Sequence[Read]) -> tuple[Sent, torch.Tensor, torch.Tensor]:
+        """It only adds to the device's queue: nothing here waits for a result."""
+        hooked, trie = self.hooked, Trie([read.tokens for read in batch])
         spans = [trie.paths[read.tokens][-read.span :] for read in batch]
-        reused, cache = self._reuse(trie, np.concatenate(spans))
-        fresh = np.setdiff1d(np.arange(len(trie.tokens)), reused)
+        reused, sources = self._reusable(trie, np.concatenate(spans))
+        fresh = np.setdiff1d(np.arange(len(trie.tokens)), reused, assume_unique=True)
         order = np.concatenate([reused, fresh])
         slot = np.argsort(order)
+        pack = Pack(hooked, trie, fresh, order, visible_by_kind(hooked.config))
+        rows = wanted_by(batch, [slot[span] - len(reused) for span in spans])
+        rows["distinct_rows"] = np.unique(rows["rows"])
 
-        tensor = self.hooked.tensor
-        places = [slot[span] - len(reused) for span in spans]
-        with mlp_only_at(self.hooked.last_block, tensor(np.unique(np.concatenate(places)))):
-            states, logits = self.hooked.states_and_logits(
-                batch,
-                [place.tolist() for place in places],
-                **tree_inputs(self.hooked, trie, fresh, order, cache),
-            )
-        self._last_pass = KeptTokens(
-            [(prompt, slot[path]) for prompt, path in trie.paths.items()],
-            [(layer.keys, layer.values) for layer in cache.layers],
-        )
-        return states, logits, self._last_pass
+        wanted, packed, places = upload(hooked.device, rows, pack.arrays, sources)
+        parts = [kept.select(own[None], not self._keeps(kept)) for kept, own in places.items()]
+        cache = as_cache(joined(block, TOKENS) for block in zip(*parts, strict=True))
+        with mlp_only_at(hooked.last_block, wanted["distinct_rows"]):
+            states, logits = hooked.states_and_logits(batch, wanted, **pack.inputs(packed, cache))
+        prompts = [(prompt, slot[path]) for prompt, path in trie.paths.items()]
+        blocks = [(layer.keys, layer.values) for layer in cache.layers]
+        self._last_passes.append(KeptTokens(prompts, blocks))
+        return wanted, states, logits
 
-    def _reuse(self, trie: Trie, read: np.ndarray) -> tuple[np.ndarray, Any]:
-        """The nodes that need not run again, and a cache that holds them in that order."""
+    def _reusable(
+        self, trie: Trie, read: np.ndarray
+    ) -> tuple[np.ndarray, dict[KeptTokens, np.ndarray]]:
+        """The nodes that need not run again, and in that order, their places where they are."""
         if self._ended:
             self._last_replies, self._ended = _in_one_row(self._ended), []
-        # Forgotten first, so that a pass that fails leaves nothing half updated.
-        last_pass, self._last_pass = self._last_pass, None
+        # Where passes overlap, a pass's follow-ups come with the next but one. Older ones are
+        # forgotten first, so that a pass that fails leaves nothing half updated.
+        passes = self._last_passes
+        self._last_passes = passes[-1:] if self.overlaps else []
         wanted = np.ones(len(trie.tokens), bool)
         wanted[read] = False
-        nodes, parts = [np.empty(0, np.int64)], []
-        for kept in filter(None, (last_pass, self._last_replies)):
+        nodes, sources = [np.empty(0, np.int64)], {}
+        for kept in filter(None, (*passes, self._last_replies)):
             places = kept.places(trie)
             if len(found := np.flatnonzero(wanted & (places >= 0))):
                 wanted[found] = False
                 nodes.append(found)
-                parts.append(
-                    kept.select(self.hooked.tensor(places[found])[None], kept is last_pass)
-                )
-        cache = as_cache(joined(block, TOKENS) for block in zip(*parts, strict=True))
-        return np.concatenate(nodes), cache
+                sources[kept] = places[found]
+        return np.concatenate(nodes), sources
+
+    def _keeps(self, kept: KeptTokens) -> bool:
+        return kept in (*self._last_passes, self._last_replies)
 
 
 def tree_inputs(
     hooked: HookedModel, trie: Trie, fresh: np.ndarray, order: np.ndarray, cache: Any
 ) -> dict[str, Any]:
     """A pass over the `fresh` nodes. `order` has those in `cache` first, and then these."""
-    return {
-        "input_ids": hooked.tensor(trie.tokens[fresh])[None],
-        "position_ids": hooked.tensor(trie.depths[fresh])[None],
-        "attention_mask": _tree_mask(hooked, trie, fresh, order),
-        "cache": cache,
-        "use_cache": True,
-    }
-
-
-def _tree_mask(hooked: HookedModel, trie: Trie, queries: np.ndarray, keys: np.ndarray) -> Any:
-    tensor, config = hooked.tensor, hooked.config
-    query = tensor(queries)[:, None]
-    visible = (tensor(keys) <= query) & (query <= tensor(trie.last_descendant[keys]))
-
-    def additive(reach: Reach | None) -> torch.Tensor:
-        allowed = visible
-        if reach:
-            allowed = visible & reach(
-                tensor(trie.depths[queries])[:, None], tensor(trie.depths[keys])
-            )
-        dtype = hooked.model.dtype
-        mask = torch.zeros(allowed.shape, dtype=dtype, device=allowed.device)
-        return mask.masked_fill_(~allowed, torch.finfo(dtype).min)[None, None]
-
-    masks = {kind: additive(reach) for kind, reach in visible_by_kind(config).items()}
-    return masks if len(masks) > 1 else masks.popitem()[1]
+    pack = Pack(hooked, trie, fresh, order, visible_by_kind(hooked.config))
+    return pack.inputs(*upload(hooked.device, pack.arrays), cache)
 
 
 def visible_by_kind(config: Any) -> dict[str, Reach | None]:

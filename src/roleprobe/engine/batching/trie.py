@@ -34,7 +34,7 @@ class Trie:
             self.last_descendant[path] = path[-1]
 
 
-@dataclass
+@dataclass(eq=False)
 class KeptTokens:
     prompts: list[tuple[Tokens, np.ndarray]]
     """Sorted, each with its tokens' places in the one row of `blocks`."""

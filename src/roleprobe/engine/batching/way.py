@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from roleprobe.engine.hooked_model import HookedModel, Step
+from roleprobe.engine.readings import Launched
 from roleprobe.engine.requests import Read, Reading, Tokens
 
 
@@ -12,6 +13,8 @@ class Way:
 
     lookahead = 1
     """How many token budgets of prompts it likes to choose its batches from."""
+    overlaps = False
+    """The next pass is to be launched before the last one's readings are taken."""
 
     def __init__(self, hooked: HookedModel) -> None:
         self.hooked = hooked
@@ -21,6 +24,10 @@ class Way:
 
     def run(self, batch: Sequence[Read]) -> list[Reading]:
         return [self.hooked.read_alone(read) for read in batch]
+
+    def launch(self, batch: Sequence[Read]) -> Launched:
+        readings = self.run(batch)
+        return lambda: readings
 
     def start_replies(self, prompts: Sequence[Tokens], budget: int) -> Step:
         """Run sorted prompts, as left-padded rows that can be continued."""

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from roleprobe.engine.batching.proof import Proof, writing
-from roleprobe.engine.hooked_model import TOP_TOKENS, HookedModel, require_finite
+from roleprobe.engine.hooked_model import HookedModel
+from roleprobe.engine.readings import TOP_TOKENS, require_finite
 from roleprobe.engine.requests import NextToken, Read, Reading
 from roleprobe.errors import UserError
 from roleprobe.models.loaded_model import evaluating

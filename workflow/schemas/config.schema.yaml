@@ -207,7 +207,7 @@ $defs:
         - const: auto
           type: string
         default: auto
-        description: Tokens in a forward pass. `auto` is 1,024 on a CPU, 2,048 on
+        description: Tokens in a forward pass. `auto` is 1,024 on a CPU, 4,096 on
           a GPU.
         title: Batch Tokens
       generation_batch:

@@ -1,6 +1,10 @@
-"""Whether the letter that a study records is the token that plain `generate` writes first."""
+"""Whether the letter that a study records is the token that greedy decoding writes first.
+
+Plain `generate` checks the study's own pass: on every question, or with `--tiny` on ten.
+"""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from copy import deepcopy
 from itertools import groupby, takewhile
 
@@ -21,36 +25,32 @@ def main(args: Namespace) -> None:
     with opened(args.model, None, None, {"dtype": args.dtype}) as (loader, settings):
         runner = QuestionRunner(loader, generator, items, [1], ["before_answer"], settings)
         rows = [found["generator"][0].columns for found in study_rows(runner, items)]
-    model, tokenizer = loader.model, loader.tokenizer
-    for row in rows:
-        row["ids"] = tokenizer(row["prompt"], add_special_tokens=False).input_ids
-    rows.sort(key=lambda row: len(row["ids"]))
+    # Where text comes before the answer, `greedy_token` is not the reply's first.
+    same = sum(not r["reasoning"] and r["greedy_token"].strip() == r["answer"] for r in rows)
+    print(
+        f"{args.model}, {loader.dtype}, prefill {runner.role_set.roles[0].prefill!r}: the recorded "
+        f"answer is the greedy token for {same} of {len(rows)} questions.",
+        flush=True,
+    )
+    checked = rows[:10] if args.tiny else rows
+    prompts = [loader.tokenizer.encode(row["prompt"], add_special_tokens=False) for row in checked]
+    tokens = dict(first_tokens(loader.model, prompts))
+    same = sum(
+        loader.tokenizer.decode(tokens[tuple(prompt)]).strip() == row["answer"]
+        for row, prompt in zip(checked, prompts, strict=True)
+    )
+    print(f"Plain `generate` writes it for {same} of {len(checked)}.")
+
+
+def first_tokens(model, prompts: list[list[int]]) -> Iterator[tuple[tuple[int, ...], int]]:
     # The system prompt is half of a short question's tokens, so it is run once.
-    columns = zip(*(row["ids"][:-1] for row in rows), strict=False)
+    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     start = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     with torch.no_grad():
         started = model(torch.tensor([start], device=model.device), use_cache=True).cache
-    same = 0
-    for _, equally_long in groupby(rows, lambda row: len(row["ids"])):
-        batch, cache = list(equally_long), deepcopy(started)
-        cache.batch_repeat_interleave(len(batch))
-        ids = torch.tensor([row["ids"] for row in batch], device=model.device)
-        output = model.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
-            cache=cache,
-            max_new_tokens=1,
-            do_sample=False,
-            return_dict_in_generate=True,
-            output_logits=True,
-        )
-        for row, logits in zip(batch, output.logits[0], strict=True):
-            token = tokenizer.decode(logits.argmax())
-            same += token.strip() == row["answer"]
-            if token.strip() != row["answer"]:
-                lead = -logits.topk(2).values.diff().item()
-                print(f"{row['answer']!r} from {row['reply']!r}; {token!r} leads by {lead:.3f}")
-    print(
-        f"{args.model}, {model.dtype}, prefill {runner.role_set.roles[0].prefill!r}: the recorded "
-        f"answer is the greedy token for {same} of {len(rows)} questions."
-    )
+    for _, equally_long in groupby(sorted(prompts, key=len), len):
+        ids, cache = torch.tensor(list(equally_long), device=model.device), deepcopy(started)
+        cache.batch_repeat_interleave(len(ids))
+        keys = {"attention_mask": torch.ones_like(ids), "max_new_tokens": 1, "do_sample": False}
+        for *prompt, token in model.generate(ids, cache=cache, **keys).tolist():
+            yield tuple(prompt), token

@@ -11,6 +11,7 @@ from itertools import groupby, takewhile
 import torch
 
 from roleprobe import load_questions
+from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.opening import opened
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.study_rows import study_rows
@@ -47,10 +48,11 @@ def first_tokens(model, prompts: list[list[int]]) -> Iterator[tuple[tuple[int, .
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     start = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     with torch.no_grad():
-        started = model(torch.tensor([start], device=model.device), use_cache=True).cache
+        started = model(torch.tensor([start], device=model.device), use_cache=True)
+    kept = HookedModel.cache_of(started)
     for _, equally_long in groupby(sorted(prompts, key=len), len):
-        ids, cache = torch.tensor(list(equally_long), device=model.device), deepcopy(started)
+        ids, cache = torch.tensor(list(equally_long), device=model.device), deepcopy(kept)
         cache.batch_repeat_interleave(len(ids))
         keys = {"attention_mask": torch.ones_like(ids), "max_new_tokens": 1, "do_sample": False}
-        for *prompt, token in model.generate(ids, cache=cache, **keys).tolist():
+        for *prompt, token in model.generate(ids, past_key_values=cache, **keys).tolist():
             yield tuple(prompt), token

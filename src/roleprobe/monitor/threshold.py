@@ -11,12 +11,6 @@ from roleprobe.statistics.resampling import LEVELS
 NEVER = 1.0
 
 
-def alarm_threshold(right: np.ndarray, rate: float) -> float:
-    """A new right answer exceeds this order statistic with a probability of at most `rate`."""
-    rank = _rank(len(right), rate)
-    return float(np.sort(right)[rank - 1]) if rank <= len(right) else NEVER
-
-
 def right_answers_needed(rate: float) -> int:
     """The fewest that allow any flag."""
     return math.ceil(1 / rate - 1 - 1e-9)
@@ -29,12 +23,14 @@ def one_a_question(values: np.ndarray, questions: np.ndarray) -> np.ndarray:
 
 def alarm(right: np.ndarray, rate: float) -> dict[str, Any]:
     """The card's keys for a threshold that is set on these right answers' `p_wrong`."""
-    count, rank = len(right), _rank(len(right), rate)
-    # Over samples, the share of all right answers above an order statistic follows a beta law.
+    count = len(right)
+    rank = max(math.ceil((count + 1) * (1 - rate) - 1e-9), 1)
+    # A new right answer exceeds this order statistic with a probability of at most `rate`. Over
+    # samples, the share of all that do follows a beta law.
     spread = betaincinv(count + 1 - rank, rank, LEVELS) if rank <= count else (0.0, 0.0)
     return {
         "false_alarm_rate": rate,
-        "threshold": alarm_threshold(right, rate),
+        "threshold": float(np.sort(right)[rank - 1]) if rank <= count else NEVER,
         "threshold_answers": count,
         "false_alarm_range": tuple(map(float, spread)),
     }
@@ -56,7 +52,3 @@ def alarm_note(found: dict[str, Any], right_per_question: float) -> str:
         f"answers that fitted nothing, and it has {count}. Use {enough} questions, or allow "
         "more false alarms."
     )
-
-
-def _rank(count: int, rate: float) -> int:
-    return max(math.ceil((count + 1) * (1 - rate) - 1e-9), 1)

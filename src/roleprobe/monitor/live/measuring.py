@@ -65,7 +65,6 @@ class Measurement:
             _refuse_to_overwrite(self._out, folder)
             require_unseen(marks_of(q.group for q in self.questions), saved.reference)
         self._rows: list[tuple] = []
-
         self._prompts: list[OtherPrompt | None] = []
 
     def add(self, answered: Answered) -> None:

@@ -29,14 +29,12 @@ class WrongAnswerReader:
 
     def _answers(self, draft: Draft, column: str) -> list[str]:
         cell = draft.cell(column)
-        may_be_list = self.wrong == [column] or names.is_plural(column)
-        if may_be_list and isinstance(cell, str) and cell.lstrip().startswith(("['", '["')):
+        text = "" if isinstance(cell, list) else text_of(cell, column)
+        is_plural, separator = names.is_plural(column), self.separators[column]
+        is_quoted = text.startswith(("['", '["')) and (is_plural or self.wrong == [column])
+        is_bracketed = is_plural and text.startswith("[") and isinstance(unpacked(text), list)
+        if isinstance(cell, list) or is_quoted or is_bracketed:
             return list(filter(None, listed_options(cell, column, None).texts))
-        if isinstance(cell, list):
-            return list(filter(None, listed_options(cell, column, None).texts))
-        text, separator = text_of(cell, column), self.separators[column]
-        if names.is_plural(column) and text.startswith("[") and isinstance(unpacked(text), list):
-            return list(filter(None, listed_options(text, column, None).texts))
         return list(filter(None, map(str.strip, text.split(separator) if separator else [text])))
 
 

@@ -101,7 +101,7 @@ def _compared(model, cache):
     head, *stems = (tuple(random.choices(range(40, 99), k=n)) for n in (6, 3, 70))
     prompts = [head + s + tuple(random.choices(range(40, 99), k=n)) for s in stems for n in (2, 9)]
     reads = [Read(prompt, 2, (30,)) for prompt in prompts]
-    loader = LoadedModel(model, Letters(), Checkpoint(id="small"), hashed=False)
+    loader = LoadedModel(model, Letters(), Checkpoint(id="small"), kind=None)
     layers = range(1, model.config.get_text_config().num_hidden_layers + 1)
     # The job's own check sees only short prompts, so all rests on the proof.
     runner = RequestRunner(loader, layers, Extraction(cache=cache), [reads[:1]])

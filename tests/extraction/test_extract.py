@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import plain
 import pytest
@@ -142,3 +144,27 @@ def test_a_model_on_a_gpu_stays_there(tmp_path, dtype, tolerance):
 def test_a_slip_is_named(keys, message):
     with pytest.raises(UserError, match=message):
         run(**{"model": tiny.make_model()} | keys)
+
+
+def test_without_a_cache_sums_tell_models_apart_and_no_matrix_is_hashed(monkeypatch):
+    model, sha256, hashed = tiny.make_model(), hashlib.sha256, []
+    embeddings = model.get_input_embeddings().weight.data
+    monkeypatch.setattr(hashlib, "sha256", lambda x: hashed.append(bytes(x)) or sha256(x))
+
+    def weights():
+        return run(model).record["identity"]["weights"]
+
+    first = weights()
+    assert weights() == first and embeddings.numpy().tobytes() not in hashed
+    embeddings[[5, 6]] = embeddings[[6, 5]]
+    swapped = weights()
+    embeddings[9, 1] = embeddings[9, 1].nextafter(torch.tensor(9.0))
+    assert len({first, swapped, weights()}) == 3
+
+
+def test_16_bit_states_are_handed_out_in_float32_also_beside_wider_ones():
+    model, asked = tiny.make_model().bfloat16(), tiny.open_items(2) + tiny.items(2)
+    for questions in (QUESTIONS, asked):
+        found = run(model, questions, prompts={"generator": {"answer_tokens": 2}}, layers=[2, 1])
+        assert found.layer("generator", 2)[1].dtype == np.float32
+        assert_plain(found, model, 0.06)

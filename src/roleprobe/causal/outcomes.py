@@ -19,6 +19,7 @@ from roleprobe.engine.requests import AFTER_FINAL_NORM
 from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.extraction.progress import with_progress
+from roleprobe.models.loaded_model import HASHED, SUMMED, LoadedModel
 from roleprobe.models.loading import Loader
 from roleprobe.models.shape import state_width
 from roleprobe.probes.rows import Roles
@@ -46,7 +47,7 @@ def measure_outcomes(
     assert record is not None
     role_set = RoleSet.model_validate(record["role_set"])
     check_causal(settings, role_set, activations.layers)
-    _require_same_model(loader.identity, record["identity"])
+    _require_same_model(loader, record["identity"])
     chat = Chat(loader.tokenizer, role_set.system, loader.files.checkpoint.thinking_tags)
     items, context = ordered_items(activations, settings.seed), loader.context_length or np.inf
     if len(items) < settings.questions:
@@ -105,7 +106,11 @@ def _length(case: Case) -> int:
     return max(len(trial.tokens) for trial in case.trials["forced_answer"])
 
 
-def _require_same_model(now: dict[str, Any], then: dict[str, Any]) -> None:
+def _require_same_model(loader: Loader, then: dict[str, Any]) -> None:
+    now: dict[str, Any] = loader.identity
+    kind = then["weights"].rpartition("-")[0]
+    if isinstance(loader, LoadedModel) and kind in {HASHED, SUMMED} - {loader.kind}:
+        now["weights"] = loader.weights_as(kind)
     # Stored weights are known by their files, and loaded ones by their values.
     kinds = {found["weights"].rpartition("-")[0] for found in (now, then)}
     if len(kinds) > 1 or "once" in kinds:

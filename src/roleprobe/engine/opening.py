@@ -15,7 +15,14 @@ from roleprobe.engine.settings import Extraction
 from roleprobe.errors import UserError
 from roleprobe.models.describe import pinned
 from roleprobe.models.files import locate
-from roleprobe.models.loaded_model import LoadedModel, evaluating, language_model, own_copy
+from roleprobe.models.loaded_model import (
+    HASHED,
+    SUMMED,
+    LoadedModel,
+    evaluating,
+    language_model,
+    own_copy,
+)
 from roleprobe.models.loading import Loader, opened_tokenizer
 from roleprobe.models.settings import Checkpoint, Model
 from roleprobe.settings import validated
@@ -47,7 +54,7 @@ def opened(
         else:
             model = language_model(model)
             stack.enter_context(evaluating(model))
-            loader = borrowed(model, tokenizer, of_model)
+            loader = borrowed(model, tokenizer, of_model, HASHED if cache else SUMMED)
             if loader.unknowable and cache:
                 log.warning("The model has %s, so the cache is not used.", loader.unknowable)
                 settings = settings.model_copy(update={"cache": Path(scratch)})
@@ -55,7 +62,7 @@ def opened(
 
 
 def borrowed(
-    model: Any, tokenizer: Any, keys: Mapping[str, Any], hashed: bool = True
+    model: Any, tokenizer: Any, keys: Mapping[str, Any], kind: str | None = None
 ) -> LoadedModel:
     if others := sorted(set(keys) - KEYS_OF_A_LOADED_MODEL):
         raise UserError(f"`{others[0]}` cannot change a model that is already loaded. Remove it.")
@@ -70,4 +77,4 @@ def borrowed(
         except (OSError, ValueError) as error:
             raise UserError(f"Pass `tokenizer=`: the model's cannot be opened ({error}).") from None
     name = model.name_or_path or type(model).__name__
-    return LoadedModel(model, tokenizer, validated(Checkpoint, {**keys, "id": name}), hashed)
+    return LoadedModel(model, tokenizer, validated(Checkpoint, {**keys, "id": name}), kind)

@@ -23,26 +23,36 @@ from roleprobe.models.threads import Confined, Switch, shared
 # PEFT keeps the adapters that are switched on in these.
 PRIVATE_SWITCHES = ("_disable_adapters", "_active_adapter")
 HASHING_THREADS = 8
+# A cache goes by a hash. For a record, sums do, which a card takes without sending its weights.
+HASHED, SUMMED = "loaded", "loaded-sum"
+# A prime, so that rows of a matrix that change places change the sums.
+SUMS = 1021
 
 
 class LoadedModel(Loader):
     """Its identity is a hash of what it holds now, so it is good for one run only."""
 
     def __init__(
-        self, model: Any, tokenizer: Any, checkpoint: Checkpoint, hashed: bool = True
+        self, model: Any, tokenizer: Any, checkpoint: Checkpoint, kind: str | None
     ) -> None:
         self.model, self.config, self._checkpoint = model, model.config, checkpoint
+        self.kind = kind
         self.on_gpu = any(weight.is_cuda for weight in model.parameters())
         self.tokenizer = own_copy(tokenizer, checkpoint)
-        self.unknowable = _unknowable(model) if hashed else "no hash"
+        self.unknowable = _unknowable(model) if kind else "no hash"
         """Why no later run can be known to have the same model, if none can."""
         self.files = ModelFiles(
             checkpoint=checkpoint,
             folder=Path(),
             adapter_folder=None,
-            weights=f"once-{uuid.uuid4().hex}" if self.unknowable else f"loaded-{_content(model)}",
+            weights=self.weights_as(kind),
             adapter_weights=None,
         )
+
+    def weights_as(self, kind: str | None) -> str:
+        if self.unknowable:
+            return f"once-{uuid.uuid4().hex}"
+        return f"{kind}-{_content(self.model, summed=kind == SUMMED)}"
 
     @property
     def dtype(self) -> str:
@@ -131,19 +141,24 @@ def _tensors(model: Any) -> dict[str, torch.Tensor]:
     return {name: value for name, value in found.items() if isinstance(value, torch.Tensor)}
 
 
-def _content(model: Any) -> str:
+def _content(model: Any, summed: bool) -> str:
     """Every byte is read: an edit through `.data` leaves no other trace."""
     tensors = _tensors(model)
     with ThreadPoolExecutor(HASHING_THREADS) as pool:
-        values = dict(zip(tensors, pool.map(_tensor_hash, tensors.values()), strict=True))
+        hashes = pool.map(partial(_tensor_hash, summed), tensors.values())
+        values = dict(zip(tensors, hashes, strict=True))
     modules = {name: _settings(module) for name, module in model.named_modules()}
     config = model.config.to_json_string(use_diff=False)
     return digest(values, modules, config, torch.is_autocast_enabled(model.device.type))
 
 
-def _tensor_hash(tensor: torch.Tensor) -> str:
-    content = tensor.data.cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
-    return f"{tensor.dtype} {tensor.shape} {hashlib.sha256(content.data).hexdigest()}"
+def _tensor_hash(summed: bool, tensor: torch.Tensor) -> str:
+    content = tensor.data.contiguous().reshape(-1).view(torch.uint8)
+    if summed and (even := len(content) - len(content) % (8 * SUMS)):
+        words = (content.clone() if content.storage_offset() % 8 else content)[:even]
+        sums = words.view(torch.int64).view(-1, SUMS).sum(0)
+        content = torch.cat([sums.view(torch.uint8), content[even:]])
+    return f"{tensor.dtype} {tensor.shape} {hashlib.sha256(content.cpu().numpy().data).hexdigest()}"
 
 
 def _settings(module: torch.nn.Module) -> list[object]:

@@ -45,7 +45,7 @@ class MonitoredModel:
         self.is_borrowed = not (model is None or isinstance(model, str | os.PathLike))
         if self.is_borrowed:
             keys = card.model.model_dump(include=KEYS_OF_A_LOADED_MODEL)
-            self.loader = borrowed(language_model(model), tokenizer, keys, hashed=False)
+            self.loader = borrowed(language_model(model), tokenizer, keys)
         else:
             self.loader = self._named(model and os.fspath(model), tokenizer, scratch)
         self.role = card.prompt.roles[0].model_copy(update={"examples": card.examples})
@@ -133,7 +133,8 @@ class MonitoredModel:
         """Without a witness, all that is left of a study's loaded model is its hash, if that."""
         self._require_shape(width)
         card, loader = self._card, self.loader
-        if str(card.identity["weights"]).startswith("once-"):
+        kind = str(card.identity["weights"]).rpartition("-")[0]
+        if kind == "once":
             log.warning(
                 "This monitor holds nothing to know its model by. Make sure that it is %s as the "
                 "study had it, or run the study again.",
@@ -141,7 +142,7 @@ class MonitoredModel:
             )
             return
         with evaluating(loader.model):
-            weights = LoadedModel(loader.model, loader.tokenizer, card.model).files.weights
+            weights = LoadedModel(loader.model, loader.tokenizer, card.model, kind).files.weights
         if weights != card.identity["weights"]:
             raise UserError(
                 f"This model cannot be shown to be {card.model.id}, as the study had it in memory. "

@@ -23,6 +23,7 @@ from roleprobe.models.settings import Model
 
 QUESTIONS, CHECKED_QUESTIONS = 2500, 12
 PEER_BATCHES = (16, 64)
+BATCH_TOKENS, TUNING_QUESTIONS = (2048, 4096, 8192), 500
 
 
 def main(args: Namespace) -> None:
@@ -36,6 +37,7 @@ def main(args: Namespace) -> None:
         check_ways(loader, items[:CHECKED_QUESTIONS], layers)
         rate = matrix_rate(loader.model, 64 if args.tiny else 0)
         print(f"matrix-multiply rate: {rate / 1e12:.3g} TFLOP/s")
+        try_batch_sizes(loader, items[:TUNING_QUESTIONS], layers)
         for role_set in (THREE_ROLES, LADDER):
             time_study(loader, items, layers, role_set, rate)
 
@@ -53,6 +55,12 @@ def check_ways(loader, items, layers) -> None:
         assert run.way == way and error < tolerance(loader), f"{way} fails; {run.way} was used"
 
 
+def try_batch_sizes(loader, items, layers) -> None:
+    for size in BATCH_TOKENS:
+        run = OurRun(loader, items, layers, THREE_ROLES, batch_tokens=size)
+        print(f"batch_tokens {size}: {run.tokens_run / run.seconds:,.0f} a second", flush=True)
+
+
 def time_study(loader, items, layers, role_set, rate) -> None:
     model = loader.model
     if loader.on_gpu:
@@ -64,8 +72,8 @@ def time_study(loader, items, layers, role_set, rate) -> None:
     print(
         f"{len(role_set.roles)} roles, {len(items)} questions: {run.seconds:.1f} s ({run.way}), "
         f"and {run.check_seconds:.1f} s for the check; {run.tokens_run} tokens run of "
-        f"{run.distinct_tokens} distinct; useful arithmetic "
-        f"{run.useful_arithmetic(model) / run.seconds / rate:.0%} of the rate{memory}",
+        f"{run.distinct_tokens} distinct, {run.tokens_run / run.seconds:,.0f} a second; useful "
+        f"arithmetic {run.useful_arithmetic(model) / run.seconds / rate:.0%} of the rate{memory}",
         flush=True,
     )
 

@@ -9,7 +9,10 @@ import tiny
 import torch
 from monitored import assert_watching_equals_scoring, save_monitors
 from plain import LAYERS, assert_plain
+from torch.nn.attention import SDPBackend
 
+from roleprobe.engine import hooked_model
+from roleprobe.engine.requests import Read
 from roleprobe.errors import UserError
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -78,6 +81,32 @@ def test_16_bits_keep_the_fast_way_and_stay_near_float32(name, dtype, tmp_path):
     run = session(folder, tmp_path, asked, prompts=WRITING, checkpoint={"dtype": dtype})
     assert_plain(tiny.every_row(run), tiny.make_model(name, initializer_range=0.05), 0.15)
     assert run.request_runner.way_name == tiny.FASTEST_WAY[name]
+
+
+def test_a_launch_never_waits_and_its_readings_outlast_later_passes(llama, tmp_path):
+    way = session(llama, tmp_path, tiny.items(1)).request_runner.way
+    batches = [[Read((3, 4) * 90 + (n,) * m, scored=(7,)) for m in (5, 80)] for n in range(5, 9)]
+    way.run(batches[0])
+    # The card is then busy for about a second, so readings taken too early would be wrong.
+    torch.cuda._sleep(2 * 10**9)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        launched = [way.launch(batch) for batch in batches]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    model = tiny.make_model()
+    for batch, readings in zip(batches, launched, strict=True):
+        for read, found in zip(batch, readings(), strict=True):
+            states, odds = plain.forward(model, read.tokens)
+            assert plain.relative_error(found.states, states[LAYERS, -1]) < 1e-3
+            assert found.next_token.probabilities == pytest.approx([odds[7]], abs=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_tiles_need_no_fallback_to_the_slow_kernel(llama, tmp_path, monkeypatch, dtype):
+    way = session(llama, tmp_path, tiny.items(1), checkpoint={"dtype": dtype}).request_runner.way
+    monkeypatch.setattr(hooked_model, "GPU_ATTENTION", [SDPBackend.EFFICIENT_ATTENTION])
+    assert way.overlaps and len(way.run([Read((n,) * 101) for n in (3, 4, 5)])) == 3
 
 
 def test_a_checkpoint_keeps_its_type_on_a_card(tmp_path):

@@ -1,7 +1,7 @@
 """`answers/<role>.parquet` and `activations/<role>/layer<k>.parquet`: their columns and writers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,9 @@ class RoleWriter(ExitStack):
             for readout in readouts
             for index, layer in enumerate(layers)
         }
+        self._pool = self.enter_context(ThreadPoolExecutor(min(CORES, MOST_WRITERS)))
+        self._writing: list[Future] = []
+        self.callback(self._wait)
         self.callback(self._flush)
 
     def add(self, columns: dict[str, Any], states: dict[str, np.ndarray]) -> None:
@@ -98,16 +101,17 @@ class RoleWriter(ExitStack):
         self._answers.write_table(pa.Table.from_pylist([row[0] for row in rows], ANSWERS))
         labelled = [row for row in rows if row[0]["label"] is not None]
         table = pa.Table.from_pylist([row[0] for row in labelled], ROW_COLUMNS)
-
-        def write(place: tuple[str, int]) -> None:
-            readout, index = place
+        self._wait()
+        for (readout, index), writer in self._activations.items() if labelled else ():
             values = np.concatenate([states[readout][index] for _, states in labelled])
             vectors = pa.FixedSizeListArray.from_arrays(values, self._width)
-            self._activations[place].write_table(table.append_column("activation", vectors))
+            # The model goes on while these are compressed.
+            group = table.append_column("activation", vectors)
+            self._writing.append(self._pool.submit(writer.write_table, group))
 
-        # The model waits while these are compressed.
-        with ThreadPoolExecutor(min(CORES, MOST_WRITERS)) as pool:
-            list(pool.map(write, self._activations if labelled else ()))
+    def _wait(self) -> None:
+        while self._writing:
+            self._writing.pop().result()
 
 
 def write_layer(rows: pa.Table, vectors: np.ndarray, path: Path) -> None:

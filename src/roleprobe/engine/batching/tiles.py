@@ -84,7 +84,7 @@ class TiledMask(torch.Tensor):
         mask.groups = []
         for queries, padded in groups:
             keys = padded.clamp(min=0)
-            part = whole[queries[:, :, None], keys[:, None]]
+            part = whole[queries[:, :, None], keys[:, None]].contiguous()
             part.masked_fill_(padded[:, None] < 0, torch.finfo(whole.dtype).min)
             mask.groups.append(Tiles(queries, keys, part[:, None]))
         return mask

@@ -27,6 +27,7 @@ ON_REQUEST = [
     "watching",
     "causal_calibration",
     "peers",
+    "rivals",
 ]
 
 if __name__ == "__main__":

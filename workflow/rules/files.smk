@@ -94,12 +94,18 @@ def answer_monitor_files(study):
     return files_of(study, rules.answer_monitor.output) if OWN_ANSWER in study.ladder else []
 
 
+def audit_table(study):
+    """Empty where the config has no probe for the study."""
+    return files_of(study, rules.audit.output[-1:]) if study.model.probes else []
+
+
 def result_files(study):
     makers = [rules.study_record, rules.directions, rules.scores, rules.tables]
     makers += [rules.layer_transfer, rules.monitor, rules.figures, rules.risk_figure]
     makers += [rules.provenance, rules.summary, rules.html_report]
     patterns = [ANSWERS, ACTIVATIONS, *(path for maker in makers for path in maker.output)]
     patterns += rules.intervene.output if study.has_causal_test else []
+    patterns += rules.audit.output if study.model.probes else []
     return [*files_of(study, patterns), *answer_monitor_files(study), *causal_files(study)]
 
 
@@ -116,5 +122,6 @@ def take_folder():
     except UserError as error:
         raise WorkflowError(str(error)) from None
     optional = [*rules.intervene.output, *rules.causal_tables.output, *rules.answer_monitor.output]
+    optional += rules.audit.output
     for study in PLAN.studies.values():
         withdraw(set(files_of(study, optional)) - set(result_files(study)))

@@ -48,6 +48,7 @@ rule summary:
         tables=rules.tables.output,
         provenance=rules.provenance.output,
         causal=of_study(causal_files),
+        audit_table=of_study(audit_table),
         receipt=receipt("summary"),
     output:
         "results/{study}/summary.md",
@@ -60,8 +61,8 @@ rule summary:
         **job("summary", "report.pages:summary_page", gives="summary"),
         title=of_study(lambda study: study.title),
     shell:
-        "{params.run} --log {log:q} --tables {input.tables:q} --provenance {input.provenance:q}"
-        " --causal {input.causal:q} --title {params.title:q}"
+        "{params.run} --log {log:q} --tables {input.tables:q} {input.audit_table:q}"
+        " --provenance {input.provenance:q} --causal {input.causal:q} --title {params.title:q}"
 
 
 rule html_report:
@@ -75,6 +76,7 @@ rule html_report:
         questions=rules.study_record.output.questions,
         answers=every(ANSWERS),
         causal=of_study(causal_files),
+        audit_table=of_study(audit_table),
         receipt=receipt("html_report"),
     output:
         reported("results/{study}/report.html", "Reports", "report"),
@@ -88,7 +90,7 @@ rule html_report:
         **job("html_report", "report.pages:report_page", gives="report"),
         title=of_study(lambda study: study.title),
     shell:
-        "{params.run} --log {log:q} --tables {input.tables:q}"
+        "{params.run} --log {log:q} --tables {input.tables:q} {input.audit_table:q}"
         " --across_layers {input.across_layers:q} --scores {input.scores:q}"
         " --figures {input.figures:q} --risk_figure {input.risk_figure:q}"
         " --provenance {input.provenance:q} --items {input.questions:q} --answers {input.answers:q}"

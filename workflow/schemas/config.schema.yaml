@@ -243,6 +243,42 @@ $defs:
         title: Jobs
     title: Extraction
     type: object
+  GivenProbe:
+    additionalProperties: false
+    description: A probe of your own, to audit.
+    properties:
+      name:
+        description: Its name in `tables/audit.csv` and in the report.
+        maxLength: 80
+        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        title: Name
+        type: string
+      file:
+        description: 'Its weights: a `.safetensors` or `.npy` file.'
+        title: File
+        type: string
+      layer:
+        anyOf:
+        - minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: The layer that it reads. A file of `Probe.save` has its own.
+        title: Layer
+      model:
+        anyOf:
+        - maxLength: 80
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          type: string
+        - type: 'null'
+        default: null
+        description: 'The `name` of the model that it is for. Unset: every model.'
+        title: Model
+    required:
+    - name
+    - file
+    title: GivenProbe
+    type: object
   Model:
     additionalProperties: false
     properties:
@@ -1104,6 +1140,12 @@ properties:
       C: auto
       seed: 42
       repeats: 1
+  probes:
+    default: []
+    items:
+      $ref: '#/$defs/GivenProbe'
+    title: Probes
+    type: array
   bootstrap:
     $ref: '#/$defs/Bootstrap'
     default:

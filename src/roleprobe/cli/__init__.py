@@ -123,10 +123,14 @@ def _check(args: Namespace) -> None:
 def _analyze(args: Namespace) -> None:
     from roleprobe.analyze import analyze
     from roleprobe.cli.run.outcome import answers_in
+    from roleprobe.workflow.entries import located
 
     # Without --configfile the defaults hold, whatever study this folder may have.
     config = load_config_files(args.configfile) if args.configfile else Config.model_construct()
-    analyze(args.folder, args.out, config.probe, config.bootstrap, args.cores, config.monitor)
+    search = [path.parent for path in args.configfile]
+    probes = [located(entry, search) for entry in config.probes]
+    settings = (config.probe, config.bootstrap, args.cores, config.monitor)
+    analyze(args.folder, args.out, *settings, probes)
     print(*answers_in(args.out), sep="\n")
     print(f"The report is {args.out / 'report.html'}")
 

@@ -11,7 +11,7 @@ from roleprobe.files.damage import reading
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 TEXT_COLUMNS = (
     *("subject", "train_role", "test_role", "layers"),
-    *("model", "peer", "variant", "dataset"),
+    *("model", "peer", "variant", "dataset", "probe"),
 )
 
 Tables = dict[str, pd.DataFrame]

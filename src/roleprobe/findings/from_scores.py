@@ -18,8 +18,7 @@ from roleprobe.statistics.bootstrap import bootstrap
 from roleprobe.statistics.settings import Bootstrap
 
 
-def findings_from(scores: Scores, stored: Tables, resampling: Bootstrap) -> Tables:
-    """`stored`, with each table that follows from the scores made anew."""
+def evidence_from(scores: Scores, stored: Tables, resampling: Bootstrap) -> Evidence:
     own, controls = scores.own.to_pandas(), pa.table(scores.controls).to_pandas()
     splits = scores.splits or earlier_scores.rows_of(own, controls)
     if scores.notes:
@@ -43,15 +42,24 @@ def findings_from(scores: Scores, stored: Tables, resampling: Bootstrap) -> Tabl
         _fill(control_fits, key, series)
 
     questions = int(stored["verdict"]["questions"].iloc[0])
-    evidence = Evidence(
+    return Evidence(
         splits, fits, control_fits, resampled, resampling, _ladder(splits, fits), questions
     )
+
+
+def findings_from(evidence: Evidence, scores: Scores, stored: Tables) -> Tables:
+    """`stored`, with each table that follows from the scores made anew."""
     if scores.notes:
         return stored | {name: as_stored(evidence.table(name)) for name in FROM_SCORES}
     kept = earlier_scores.kept_tables(stored)
     evidence.tables["controls"] = kept["controls"]
     tables = {name: as_stored(evidence.table(name)) for name in earlier_scores.RECOMPUTED}
     return stored | tables | kept
+
+
+def fill_fits(fits: list[FoldFits], scores: pd.DataFrame) -> None:
+    for key, series in _series(scores):
+        _fill(fits, key, series)
 
 
 def _empty_fits(scores: pd.DataFrame) -> list[FoldFits]:

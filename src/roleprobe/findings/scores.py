@@ -26,13 +26,17 @@ class Scores(NamedTuple):
 
 def gather_scores(splits: Splits, fits: LayerFits, control_fits: Sequence[FoldFits]) -> Scores:
     own = [table for layer, folds in fits.items() for table in _series(splits, folds, layer)]
-    controls = _series(splits, control_fits, NO_LAYER)
     notes = {
         "layers": {str(layer): [fit.notes() for fit in folds] for layer, folds in fits.items()},
         "controls": [fit.notes() for fit in control_fits],
     }
     plain = pa.concat_tables(own).drop_columns("control")
-    return Scores(plain, pa.concat_tables(controls), splits, notes)
+    return Scores(plain, score_table(splits, control_fits), splits, notes)
+
+
+def score_table(splits: Splits, fits: Sequence[FoldFits]) -> pa.Table:
+    """Of fits that name their own layers."""
+    return pa.concat_tables(_series(splits, fits, NO_LAYER))
 
 
 def write_scores(scores: Scores, own: Path, controls: Path, rows: Path) -> None:

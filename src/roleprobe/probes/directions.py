@@ -13,7 +13,7 @@ from roleprobe.probes.choice import layers_for
 from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.kinds import kind_named
 from roleprobe.probes.probe import Probe
-from roleprobe.probes.rows import Splits, by_split
+from roleprobe.probes.rows import Splits, by_split, questions_hash
 from roleprobe.probes.settings import Probing
 
 MEANINGS = {
@@ -65,6 +65,7 @@ class Directions:
             model=(self.notes["checkpoint"] or {}).get("id"),
             readout=self.notes["readouts"].get(role),
             final_norm=bool(self.notes["final_norm"]),
+            questions=self.notes["questions"],
         )
 
 
@@ -92,6 +93,7 @@ def find_directions(
     narrow = {name: values.astype(np.float32) for name, values in vectors.items()}
     notes = {
         "biases": biases,
+        "questions": questions_hash(splits[0]),
         "chosen_layers": {role: layers_for(Key(role, role), fits).layer for role in splits[0]},
         "readouts": _readouts(record) if record else {},
     }

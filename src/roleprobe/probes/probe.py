@@ -13,7 +13,7 @@ from roleprobe.errors import UserError
 from roleprobe.files.tensors import write_tensors
 from roleprobe.probes.foreign import as_array, linear_map, read_probe_file
 
-NOTES = ("layer", "model", "readout", "final_norm")
+NOTES = ("layer", "model", "readout", "final_norm", "questions")
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -27,6 +27,8 @@ class Probe:
     model: str | None
     readout: str | None
     final_norm: bool
+    questions: str | None = field(repr=False)
+    """A hash of those that trained it, if a study did."""
     hidden: tuple[np.ndarray, np.ndarray] | None = field(repr=False)
     """A perceptron's first weights and biases. `weights` then read their ReLU."""
 
@@ -39,6 +41,7 @@ class Probe:
         model: str | None = None,
         readout: str | None = None,
         final_norm: bool = False,
+        questions: str | None = None,
         hidden: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
         """`weights` is an array, a tensor, or a fitted linear model of scikit-learn.
@@ -51,7 +54,7 @@ class Probe:
         weights.flags.writeable = False
         vars(self).update(weights=weights, bias=bias, hidden=hidden)
         vars(self).update(layer=None if layer is None else int(layer))
-        vars(self).update(model=model, readout=readout, final_norm=final_norm)
+        vars(self).update(model=model, readout=readout, final_norm=final_norm, questions=questions)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], layer: int | None = None) -> "Probe":

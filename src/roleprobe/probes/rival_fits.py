@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 
 from roleprobe.probes.fits import FoldFits
-from roleprobe.probes.ngrams import NgramScores, ngrams_of
+from roleprobe.probes.ngrams import Text, text_features
 from roleprobe.probes.outputs import detectors
 from roleprobe.probes.rivals import (
     BEST_RIVAL,
@@ -28,32 +27,31 @@ def fit_rivals(
 ) -> list[FoldFits]:
     """By fold. They are empty where the rows hold none of the model's outputs."""
     rows, replies = splits[0]["generator"], answers["generator"]
-    measures, ngrams, passes = detectors(splits[0]), None, {"own_verdict": 1.0}
+    measures, texts, passes = detectors(splits[0]), {}, {"own_verdict": 1.0}
     known = {item.question.id: item.question for item in items or ()}
     questions = [known.get(name) for name in rows.column("question_id")]
     if measures and all(questions) and rows.has("answer"):
-        ngrams = ngrams_of(zip(filter(None, questions), rows.column("answer"), strict=True))
+        texts = text_features(zip(filter(None, questions), rows.column("answer"), strict=True))
     if measures and replies and (doubts := sample_measures(rows, questions, replies)):
         measures |= doubts
         passes |= dict.fromkeys(doubts, sampling_passes(replies))
-    fits = [fit for roles in splits for fit in fit_on(roles["generator"], measures, ngrams)]
+    fits = [fit for roles in splits for fit in fit_on(roles["generator"], measures, texts)]
     for fit in fits:
         fit.passes = {measure_key(name): n for name, n in passes.items() if name in measures}
     return fits
 
 
 def fit_on(
-    rows: Rows, measures: Mapping[str, np.ndarray], ngrams: csr_array | None
+    rows: Rows, measures: Mapping[str, np.ndarray], texts: Mapping[str, Text]
 ) -> list[FoldFits]:
-    """`measures` are by their names in RIVALS."""
+    """Both are by their names in RIVALS."""
     fits = [FoldFits(fold) for fold in range(rows.folds.max() + 1)]
     outputs = [measures[name] for name in RIVALS["outputs"] if name in measures]
-    text = None if ngrams is None else NgramScores(ngrams, outputs, rows)
+    of_text = {name: text.by_fold(rows, outputs) for name, text in texts.items()}
     for fit in fits if measures else ():
         training = rows.folds != fit.fold
         parts = {name: Scored(values) for name, values in measures.items()}
-        if text:
-            parts["ngrams"] = text.scored(fit.fold)
+        parts |= {name: by_fold[fit.fold] for name, by_fold in of_text.items()}
         for name, (scores, noise) in parts.items():
             key = measure_key(name)
             fit.inner[key], fit.scores[key] = scores[training], scores[~training]

@@ -14,7 +14,7 @@ from roleprobe.probes.stacking import Combined, Scored, combine
 # By rival, the cheapest first: the measures that it adds.
 RIVALS = {
     "outputs": (*CONFIDENCE_COLUMNS, "own_verdict"),
-    "text": ("ngrams",),
+    "text": ("ngrams", "words"),
     "samples": ("agreement", "sample_entropy"),
 }
 BEST_RIVAL = CEILING._replace(control="best_rival")

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from roleprobe.files.hashing import digest
 from roleprobe.files.parquet import notes_of, read_parquet, write_parquet
 
 T = TypeVar("T")
@@ -87,6 +88,10 @@ def fold_count(roles: Roles) -> int:
 
 def question_count(roles: Roles) -> int:
     return 1 + max(int(rows.units.max()) for rows in roles.values())
+
+
+def questions_hash(roles: Roles) -> str:
+    return digest(sorted(set(roles["verifier"].column("question_id"))))
 
 
 def by_split(splits: Splits, of_folds: Sequence[T]) -> Iterator[tuple[Roles, Sequence[T]]]:

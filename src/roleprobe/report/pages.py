@@ -68,7 +68,7 @@ def summary_page(title: str, tables: Tables, provenance: Mapping[str, Any], caus
         page = _render("summary.md", report=report, title=title, room=room)
         if len(page.split()) <= MOST_SUMMARY_WORDS:
             break
-    return {"summary.md": page.encode()}
+    return {"summary.md": (page + _render("audit.md", report=report)).encode()}
 
 
 def report_page(

@@ -7,6 +7,7 @@ from typing import Any
 from roleprobe.causal.sentence import causal_sentence
 from roleprobe.extraction.behaviour import ungraded_counts
 from roleprobe.files.csv_files import Tables
+from roleprobe.report.audit import FAIRNESS, audited
 from roleprobe.report.verdict import Verdict
 
 SIGNALS = {
@@ -40,6 +41,7 @@ class ReportText:
         self.verdict, self.found = Verdict.of(tables), tables["verdict"].iloc[0]
         if provenance.get("answer_monitor_beats_confidence"):
             self.verdict = replace(self.verdict, advice=f"{self.verdict.advice} {AFTER_THE_ANSWER}")
+        self.audits, self.fairness = audited(tables), FAIRNESS
         self.measures = tables["diagnostics"].set_index("measure")["value"]
         self.headline = tables["headline"].set_index("signal").loc[list(SIGNALS)]
         self.ladder = tables["ladder"][tables["ladder"]["chosen"].astype(bool)]

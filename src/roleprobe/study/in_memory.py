@@ -14,6 +14,7 @@ from roleprobe.activations.dataset import Activations
 from roleprobe.figures.study import draw_figures
 from roleprobe.files.csv_files import Tables
 from roleprobe.files.rendered import Files
+from roleprobe.findings.evidence import Evidence
 from roleprobe.findings.layer_transfer import layer_transfer
 from roleprobe.findings.merge import merge
 from roleprobe.findings.scores import Scores, gather_scores
@@ -27,16 +28,19 @@ from roleprobe.probes.controls import fit_controls
 from roleprobe.probes.directions import Directions, find_directions
 from roleprobe.probes.fits import FoldFits
 from roleprobe.probes.folds import split
+from roleprobe.probes.given_scores import score_probes
 from roleprobe.probes.pairs import ladder_roles
 from roleprobe.probes.per_layer import fit_bases, fit_cosine, fit_fold
+from roleprobe.probes.probe import Probe
 from roleprobe.probes.rival_fits import fit_rivals
-from roleprobe.probes.rows import Splits
+from roleprobe.probes.rows import Splits, question_count
 from roleprobe.probes.settings import Probing
 from roleprobe.probes.states import States
 from roleprobe.report.pages import report_page, summary_page
 from roleprobe.report.provenance import record_study
 from roleprobe.statistics.bootstrap import Resampled, bootstrap
 from roleprobe.statistics.settings import Bootstrap
+from roleprobe.study.audit import Audit
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -67,11 +71,12 @@ class Analysis:
         monitoring: Monitoring | None = None,
         setup: Mapping[str, Any] | None = None,
         title: str = "",
+        probes: Mapping[str, Probe] | None = None,
     ) -> None:
         self.activations, self.probing, self.cores = activations, probing, cores
         self.resampling, self.monitoring = resampling or Bootstrap(), monitoring or Monitoring()
         self.setup, self.title, self.record = setup or {}, title, activations.record
-        self.states = _shared_states(activations)
+        self.probes, self.states = probes or {}, _shared_states(activations)
         self.answers = {role: activations.answers(role) for role in activations.roles}
         self.ladder = ladder_roles(self.answers, self.record["left_out"] if self.record else ())
 
@@ -126,6 +131,19 @@ class Analysis:
         return layer_transfer(self.splits, self.states, self.fits, self.resampling)
 
     @_product
+    def audit(self) -> Audit | None:
+        if not self.probes:
+            return None
+        fitted = (self.splits, self.fits, self.rival_fits, self.resampled)
+        evidence = Evidence(*fitted, self.resampling, self.ladder, question_count(self.splits[0]))
+        given = score_probes(self.probes, self.splits, self.states, self.rival_fits)
+        return Audit.of(evidence, given)
+
+    @property
+    def reported(self) -> Tables:
+        return self.tables | ({"audit": self.audit.table} if self.audit else {})
+
+    @_product
     def directions(self) -> Directions:
         return find_directions(self.splits, self.fits, self.probing, self.record)
 
@@ -156,11 +174,11 @@ class Analysis:
 
     @_product
     def summary(self) -> Files:
-        return summary_page(self.title, self.tables, self.provenance, Files())
+        return summary_page(self.title, self.reported, self.provenance, Files())
 
     @_product
     def report(self) -> Files:
-        shown = (self.tables, self.across_layers, self.scores, self.figures, self.risk_figure)
+        shown = (self.reported, self.across_layers, self.scores, self.figures, self.risk_figure)
         cases = (self.activations.items, self.answers)
         return report_page(self.title, *shown, self.provenance, *cases, Files())
 

@@ -57,6 +57,9 @@ PRODUCTS = {
     ),
     "tables": _tables(*MERGED_TABLES),
     "across_layers": _tables("layer_transfer"),
+    "audit": Product(
+        "study.audit", "write_audit", "read_audit", ("audit/scores.parquet", "tables/audit.csv")
+    ),
     "directions": Product(
         "probes.directions", "write_directions", "read_directions", ("directions.safetensors",)
     ),

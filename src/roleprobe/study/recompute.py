@@ -1,5 +1,6 @@
 """`roleprobe.recompute`: a stored study's findings, by today's rules and from its scores."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,17 @@ from roleprobe.causal.stored import read_outcomes
 from roleprobe.errors import UserError
 from roleprobe.figures.study import draw_figures
 from roleprobe.files.rendered import Files
-from roleprobe.findings.from_scores import findings_from
+from roleprobe.findings.from_scores import evidence_from, findings_from
+from roleprobe.probes.probe import Probe
 from roleprobe.report.pages import report_page, summary_page
 from roleprobe.statistics.settings import Bootstrap
+from roleprobe.study.audit import Audit, with_probes
 from roleprobe.study.folder import read_product, stored_results, write_products
 from roleprobe.study.results import Results
 
 
-def recompute(folder: str | Path) -> Results:
-    """Needs no model and no activations. The folder is left as it is."""
+def recompute(folder: str | Path, probes: Mapping[str, Probe] | None = None) -> Results:
+    """Needs no model, and activations only to audit more `probes`. The folder is left as it is."""
     folder = Path(folder).expanduser()
     stored = Results.open(folder)
     scores, provenance = read_product(folder, "scores"), stored.provenance
@@ -27,11 +30,21 @@ def recompute(folder: str | Path) -> Results:
             f"{folder} lacks scores.parquet or controls/scores.parquet. Copy both from the study."
         )
     resampling = Bootstrap(**provenance["config"]["bootstrap"])
-    tables, causal = findings_from(scores, stored.tables, resampling), None
+    evidence, known = evidence_from(scores, stored.tables, resampling), stored.activations
+    given = audit.fits() if (audit := read_product(folder, "audit")) else []
+    if probes:
+        if not (known and scores.splits):
+            raise UserError(
+                f"{folder} lacks its activations or controls/rows.parquet, which an audit needs. "
+                "Pass the activations and the probes to `roleprobe.compare_roles`."
+            )
+        given = with_probes(given, probes, evidence, known)
+    tables, causal = findings_from(evidence, scores, stored.tables), None
+    if audit := Audit.of(evidence, given) if given else None:
+        tables["audit"] = audit.table
     if OUTCOMES_FILE in stored_results(folder):
         causal = CausalResults(read_outcomes(folder), resampling)
         tables |= causal.tables
-    known = stored.activations
     answers = {role: known.answers(role) for role in known.roles} if known else {"generator": None}
     items = known.items if known else None
     title = provenance.get("checkpoint", {}).get("id", "Activations from files")
@@ -42,6 +55,7 @@ def recompute(folder: str | Path) -> Results:
 
     renewed = {
         "tables": lambda: tables,
+        "audit": lambda: audit,
         "figures": lambda: draw_figures(tables) | (causal.figure_files if causal else {}),
         "summary": lambda: summary_page(title, tables, provenance, Files()),
         "report": report,

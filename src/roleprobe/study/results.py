@@ -17,6 +17,7 @@ from roleprobe.files.hashing import file_digest
 from roleprobe.files.ownership import replacing
 from roleprobe.files.rendered import Picture, read_files
 from roleprobe.probes.probe import Probe
+from roleprobe.report.audit import Audited, audited
 from roleprobe.report.by_question import by_question
 from roleprobe.report.verdict import Verdict
 from roleprobe.study import folder as study_folder
@@ -46,7 +47,7 @@ class Results:
     @classmethod
     def of(cls, analysis: Analysis, activations: Activations) -> "Results":
         """Figures and pages wait until they are asked for. All that reads activations is done."""
-        tables = analysis.tables | analysis.across_layers
+        tables = analysis.reported | analysis.across_layers
         if monitor := analysis.monitor:
             tables["risk_coverage"] = monitor.risk
         copies = {name: table.copy() for name, table in tables.items()}
@@ -66,6 +67,11 @@ class Results:
     def verdict(self) -> Verdict:
         with reading(self._folder / "tables") if self._folder else nullcontext():
             return Verdict.of(self.tables)
+
+    @cached_property
+    def audits(self) -> dict[str, Audited]:
+        """The three answers for each of your own probes, by its name."""
+        return audited(self.tables)
 
     @cached_property
     def scores(self) -> pd.DataFrame:

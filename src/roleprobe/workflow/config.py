@@ -15,6 +15,7 @@ from roleprobe.errors import UserError
 from roleprobe.extraction.readouts import READOUTS
 from roleprobe.models.settings import Model
 from roleprobe.monitor.settings import Monitoring
+from roleprobe.probes.given import GivenProbe
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.settings import Prompts, Role
 from roleprobe.questions.settings import Dataset
@@ -27,6 +28,7 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 TAKEN = {
     "datasets": ("published", "comparison", "index.html"),
     "models": (),
+    "probes": (),
     "variants": ("default",),
     "roles": ("generator", "verifier", "self_verifier", "both"),
 }
@@ -73,6 +75,7 @@ class Config(Settings):
         description="Read the last layer after the final norm, as `hidden_states` does.",
     )
     probe: Probing = Probing()
+    probes: tuple[GivenProbe, ...] = ()
     bootstrap: Bootstrap = Bootstrap()
     variants: tuple[Variant, ...] = ()
     monitor: Monitoring = Monitoring()
@@ -125,6 +128,12 @@ def load_config(given: Mapping[str, Any], files: list[Path]) -> Config:
                     f"{place}: in `{section}` the name {entry.name!r} is taken. Rename it."
                 )
             seen.append(entry.name.casefold())
+    names = [model.name for model in config.models]
+    for probe in config.probes:
+        if probe.model not in (None, *names):
+            raise UserError(
+                f"{place}: the probe {probe.name} is for {probe.model!r}. Use one of {names}."
+            )
     return config
 
 

@@ -1,6 +1,7 @@
 """What can be known of the config's models and datasets before any job runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from roleprobe.errors import UserError
@@ -9,6 +10,7 @@ from roleprobe.grading.graders import grader_signature
 from roleprobe.models.describe import chosen_layers, folder_stamp, pinned, shape_of
 from roleprobe.models.hub import COMMIT
 from roleprobe.models.settings import Model
+from roleprobe.probes.given import GivenProbe, open_probes, require_probes, require_width
 from roleprobe.questions.builtin import BUILT_IN
 from roleprobe.questions.settings import Dataset
 from roleprobe.questions.sources import estimated_rows, source_signature
@@ -49,6 +51,21 @@ def plan_model(model: Model, search: Sequence[Path]) -> PlannedModel:
             raise
         shape, depth = USUAL_SHAPE, max(model.layers, default=1)
     return PlannedModel(model, shape, chosen_layers(model, depth), folder_stamp(model))
+
+
+def with_probes(model: PlannedModel, entries: Sequence[GivenProbe]) -> PlannedModel:
+    """Refuses one that could not be applied to the model's states."""
+    name = model.settings.name
+    if not (own := tuple(entry for entry in entries if entry.model in (None, name))):
+        return model
+    require_probes(probes := open_probes(own), model.layers)
+    for entry in own if model.shape is not USUAL_SHAPE else ():
+        require_width(entry.name, probes[entry.name], model.shape.width, name)
+    return replace(model, probes=own)
+
+
+def located(entry: GivenProbe, search: Sequence[Path]) -> GivenProbe:
+    return entry.model_copy(update={"file": _found(str(Path(entry.file).expanduser()), search)})
 
 
 def _found(name: str, search: Sequence[Path]) -> str:

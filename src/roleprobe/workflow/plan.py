@@ -16,7 +16,7 @@ from roleprobe.prompts.templates import check_template
 from roleprobe.settings import Settings
 from roleprobe.workflow.code import extraction_code_hash
 from roleprobe.workflow.config import Config, PromptedDataset, Variant, merged
-from roleprobe.workflow.entries import plan_dataset, plan_model
+from roleprobe.workflow.entries import located, plan_dataset, plan_model, with_probes
 from roleprobe.workflow.passes import ExtractionPass, Setup, plan_passes
 from roleprobe.workflow.study import DEFAULT_VARIANT, Study
 
@@ -36,7 +36,9 @@ class Plan:
         """
         self.config = config
         self.unusable: dict[str, str] = {}
-        self.models = self._each("models", lambda model: plan_model(model, search))
+        models = self._each("models", lambda model: plan_model(model, search))
+        probes = [located(entry, search) for entry in config.probes]
+        self.models = {name: with_probes(model, probes) for name, model in models.items()}
         self.datasets = self._each("datasets", lambda dataset: plan_dataset(dataset, search))
         if self.unusable and not (keep_going and self.models and self.datasets):
             raise UserError("\n".join(self.unusable.values()))
@@ -116,6 +118,7 @@ class Plan:
             causal=self.config.causal,
         )
         inert: Any = {"extraction": True, "variants": True, "datasets": {0: {"prompts"}}}
+        inert["probes"] = True
         resolved = config.model_dump(mode="json", exclude=inert)
         return json.dumps({"config": resolved, "variant": study.variant})
 

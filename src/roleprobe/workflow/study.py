@@ -5,6 +5,7 @@ from pathlib import Path
 
 from roleprobe.models.describe import Shape
 from roleprobe.models.settings import Checkpoint, Model
+from roleprobe.probes.given import GivenProbe
 from roleprobe.probes.pairs import ladder_roles
 from roleprobe.probes.settings import Probing
 from roleprobe.prompts.settings import Prompts, RoleSet
@@ -21,6 +22,8 @@ class PlannedModel:
     shape: Shape
     layers: tuple[int, ...]
     stamp: str
+    probes: tuple[GivenProbe, ...] = ()
+    """The user's own, to audit."""
 
     @property
     def checkpoint(self) -> Checkpoint:

@@ -33,6 +33,8 @@ INDEXER = {"n_heads": 2, "kv_heads": 1, "head_dim": 256, "budget": 64, "compress
 # What the default configs leave unset.
 NEEDED = {
     **{name: {"head_dim": 128} for name in ("ministral", "hunyuan_v1_dense", "hunyuan_v1_moe")},
+    "bamba": {"attn_layer_indices": [9, 18, 27]},
+    "dbrx": {"d_model": 2048, "attn_config": {"rope_theta": 1e4, "clip_qkv": 8.0}},
     "deepseek_v2": {"num_experts_per_tok": 6},
     "dots1": {"n_shared_experts": 2, "n_routed_experts": 128, "num_experts_per_tok": 6},
     "granitemoehybrid": {"layer_types": ["linear_attention", "full_attention"] * 16},

@@ -57,6 +57,12 @@ def test_a_login_node_runs_it_when_told_to(study, cluster, monkeypatch):
     assert code == 0 and "--gres=gpu:2" in output and "The full run, on cpu" in output
 
 
+def test_the_check_names_the_way_and_warns_of_a_slow_one(study, tmp_path):
+    assert "  way: tree" in study()[1]
+    output = study(model=tiny.save_model(tmp_path / "mamba", "mamba"))[1]
+    assert "  way: padded" in output and "Warning: This model takes a slower way" in output
+
+
 def test_a_compute_node_is_no_login_node(cluster, monkeypatch):
     assert login_node.is_login_node()
     monkeypatch.setenv("SLURMD_NODENAME", "node1")

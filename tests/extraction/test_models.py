@@ -1,3 +1,6 @@
+import json
+from itertools import product
+from string import ascii_lowercase
 from unittest.mock import Mock
 
 import plain
@@ -7,10 +10,14 @@ import torch
 import transformers
 from huggingface_hub import errors
 from safetensors.torch import load_file, save_file
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 
+from roleprobe.engine.opening import borrowed
 from roleprobe.errors import UserError
+from roleprobe.logs import reporting
 from roleprobe.models.describe import chosen_layers, shape_of
 from roleprobe.models.files import locate
+from roleprobe.models.loading import Loader
 from roleprobe.models.settings import Checkpoint, Model
 
 
@@ -75,6 +82,55 @@ def test_quantised_weights(tmp_path, bits):
     )
     run = tiny.session(folder, tmp_path, tiny.items(2), checkpoint={"quantization": bits})
     assert 1e-3 < worst_error(run, transformers.AutoModelForCausalLM.from_pretrained(folder)) < 0.5
+    assert run.request_runner.way_name == "tree"
+
+
+def loader_of(folder, **config):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | config))
+    return Loader(locate(Checkpoint(id=str(folder)), folder.parent), allow_gpu=False)
+
+
+@pytest.mark.parametrize("stored", ["bfloat16", "float16", "float32", "packed"])
+def test_a_config_without_a_type_takes_that_of_its_weights_on_a_gpu(stored, tmp_path):
+    folder = tiny.save_model(tmp_path / "model")
+    path = folder / "model.safetensors"
+    weights = {k: v.to(getattr(torch, stored, torch.uint8)) for k, v in load_file(path).items()}
+    save_file(weights | {"model.norm.weight": torch.ones(32)}, path)
+    loader = loader_of(folder, dtype=None)
+    assert loader.dtype == "float32"
+    loader.on_gpu = True
+    assert loader.dtype == ("bfloat16" if stored == "packed" else stored)
+
+
+@pytest.mark.parametrize(
+    ("marker", "words"), [("[INST]", ["'The", "'", "1", "2"]), ("<|own|>", ["'T", "he", "'", "12"])]
+)
+@pytest.mark.slow
+def test_only_mistrals_own_vocabulary_gets_mistrals_pattern(marker, words, tmp_path):
+    folder = tiny.save_model(tmp_path / "model", "mistral")
+    # transformers looks only at vocabularies of over 100,000 tokens.
+    filling = map("".join, product(ascii_lowercase[:18], repeat=4))
+    known = ["?", "'The", "'T", "he", "'", "12", "1", "2", *filling]
+    vocabulary = {word: number for number, word in enumerate(known)}
+    backend = Tokenizer(models.WordLevel(vocabulary, "?"))
+    split = pre_tokenizers.Split(Regex(r"(?i:'t)|\p{L}+|\p{N}{1,3}|\S"), "isolated")
+    steps = [split, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)]
+    backend.pre_tokenizer, backend.decoder = pre_tokenizers.Sequence(steps), decoders.ByteLevel()
+    backend.add_special_tokens([marker])
+    transformers.PreTrainedTokenizerFast(tokenizer_object=backend).save_pretrained(folder)
+    loader = loader_of(folder, transformers_version="4.50.0")
+    with reporting(log := tmp_path / "job.log"):
+        assert loader.tokenizer.tokenize("'The'12") == words
+    assert ("fix_mistral_regex" in log.read_text()) == (marker != "[INST]")
+    assert borrowed(loader.model, None, {}).tokenizer.tokenize("'The'12") == words
+
+
+def test_the_warning_of_unused_weights_reaches_the_log(tmp_path):
+    loader = loader_of(tiny.save_model(tmp_path / "model"), num_hidden_layers=3)
+    with reporting(log := tmp_path / "job.log"):
+        _ = loader.model
+    assert "UNEXPECTED" in log.read_text()
 
 
 def test_pickled_weights_are_refused(tmp_path):

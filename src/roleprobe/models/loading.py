@@ -22,6 +22,10 @@ from roleprobe.models.shape import UNPACKED_FORMATS
 from roleprobe.models.weight_files import stored_type
 
 log = logging.getLogger(__name__)
+# 8-bit layers say at every product that they work in float16, which would bury every other warning.
+logging.getLogger("bitsandbytes.autograd._functions").addFilter(
+    lambda record: "inputs will be cast" not in record.msg
+)
 
 
 def opened_tokenizer(open_with: Callable[..., Any]) -> Any:

@@ -120,5 +120,5 @@ def difference(found: Reading, expected: Reading) -> float:
 
 def _nudged(step: float, seed: int, _: Any, __: Any, embeddings: torch.Tensor) -> torch.Tensor:
     """Each number stays, or becomes its neighbour in a type whose relative step is `step`."""
-    noise = torch.rand(embeddings.shape, generator=torch.Generator().manual_seed(seed)) - 0.5
+    noise = torch.from_numpy(np.random.default_rng(seed).random(embeddings.shape, np.float32) - 0.5)
     return (embeddings + embeddings * (step * noise.to(embeddings.device))).to(embeddings.dtype)

@@ -1,12 +1,13 @@
 """Which way a model gets: the fastest that is proved on a miniature and passes on its weights."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from roleprobe.engine.batching.agreement import EXACT_TOLERANCE, WAYS, Agreement, ReadAgreement
-from roleprobe.engine.batching.proof import Proof, Trial, reading, told, writing
+from roleprobe.engine.batching.proof import Fault, Proof, Trial, reading, told, writing
 from roleprobe.engine.batching.trie import Trie
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Read
@@ -14,7 +15,7 @@ from roleprobe.models.shape import shareable_length
 
 log = logging.getLogger(__name__)
 
-# An honest way's error is one more draw of the model's rounding. docs/models.md has both.
+# An honest way's error is one more draw of the model's rounding. docs/models.md has figures.
 ROUNDINGS_ALLOWED = 2.5
 # Elsewhere the model's cache has not been checked on its own weights.
 WAYS_THAT_WRITE = ("tree", "prefix_cache")
@@ -32,10 +33,12 @@ def choose_way(
     """`sample` holds the prompts of a few questions, the longest first."""
     limit = shareable_length(hooked.config)
     groups = [fit for group in sample if (fit := [r for r in group if len(r.tokens) <= limit])]
-    if wanted != "alone" and any(len(read.tokens) > limit for group in sample for read in group):
-        log.warning(
-            "Past %d tokens this model rescales its positions, so longer prompts run one at a time "
-            "and share no prefix.",
+    if limit < math.inf:
+        is_passed = any(len(read.tokens) > limit for group in sample for read in group)
+        log.log(
+            logging.WARNING if is_passed else logging.INFO,
+            "Past %d tokens this model rescales its positions. Longer prompts, and replies whose "
+            "budget could take them there, run one at a time and share no prefix.",
             limit,
         )
 
@@ -84,16 +87,16 @@ def fastest(
 
 def writes_together(proof: Proof, way: str) -> bool:
     """Whether replies may share a batch."""
-    fault = proof.fault(writing, way) if way in WAYS_THAT_WRITE else None
-    if fault or way not in WAYS_THAT_WRITE:
-        why = f"A batch of them is not used: {fault.reason}" if fault else f"The way is `{way}`"
+    fault = proof.fault(writing, way) if way in WAYS_THAT_WRITE else Fault(f"the way is `{way}`")
+    if fault:
+        # For `alone` it has been said, or was the user's wish.
         log.log(
             logging.INFO if way == "alone" else logging.WARNING,
-            "Replies are written one at a time, so each takes about as long as a batch would. %s.",
-            why,
+            "Replies are written one at a time, which costs a pass for every token of each. Not in "
+            "a batch: %s.",
+            fault.reason,
         )
-        return False
-    return True
+    return not fault
 
 
 def _fault_on_weights(agreement: Agreement, way: str) -> str | None:
@@ -102,7 +105,8 @@ def _fault_on_weights(agreement: Agreement, way: str) -> str | None:
     except Exception as failure:
         return f"on the model itself it fails ({told(failure)})"
     found = f"differs by {error:.2g} from {agreement.reference}"
-    if error > EXACT_TOLERANCE or error != error:
+    # Written so that an error that is no number fails.
+    if not error <= EXACT_TOLERANCE:
         rounding = 0.0
         for drawn in agreement.roundings():
             if error <= ROUNDINGS_ALLOWED * (rounding := max(rounding, drawn)):

@@ -27,7 +27,7 @@ LEAST_DEPTH, MOST_PARAMETERS = 3, 200_000_000
 SHARED_LAYERS = "num_kv_shared_layers"
 LAYER_NUMBERS = r"(?<!heads_per_)layers?$|layer_(ids|ind|start|end)|idxs|num_blocks"
 # Settings of a block that only say where it stands.
-OWN_PLACE = r"layer_(id|ind|num)|idx|num_hidden_layers|^store_"
+OWN_PLACE = r"layer_(id|ind|num)|idx|num_hidden_layers|source_layer|^store_"
 HEAD_SIZES = r"head_?(dim|size)|d_head|dim_head|rotary_dim|kv_channels|mamba_d_ssm|scalar$|section"
 
 
@@ -99,9 +99,13 @@ def _shrunk(config: Any, lengths: Lengths) -> dict[str, Any]:
         rules = {
             "^vocab_size": VOCABULARY,
             "vocab": min(value, VOCABULARY),
+            # Sparse activations would leave so little of 16 that a norm magnifies its rounding.
+            "^intermediate_size": min(value, FREE_WIDTH),
             "original_max_position|floor": lengths.rescaled_past,
             "max_.*positions?|n_positions|n_ctx|max_seq_len": lengths.context,
             f"{LAYER_NUMBERS}|{HEAD_SIZES}|theta": value,
+            # Few heads would give many keys the score 0, and leave the choice among them to chance.
+            "index.*heads": min(value, 32),
             "mamba_num_heads": keys.get("n_groups") or HEADS,
             # A state-space layer's heads fill a multiple of the width, unless it has its own.
             "mamba_.*heads" if heads else "heads$": (

@@ -51,6 +51,7 @@ class Proof:
         """Answers are kept for the life of the process, and in the folder `cache`."""
         self._kind, self._config = type(hooked.model), hooked.model.config
         self._attention, self._cache = hooked.config._attn_implementation, cache
+        self._on_card = hooked.on_card
 
     def fault(self, trial: Trial, way: str) -> Fault | None:
         if way == "tree" and self._attention not in MASKED_ATTENTION:
@@ -59,28 +60,32 @@ class Proof:
             return Fault(f"{self._attention} cannot take its mask (for that, {cure})")
         key = digest(self._subject, _source_of(trial), trial.__name__, way)
         path = self._cache and self._cache / FOLDER / f"{key}.json"
-        with suppress(OSError, ValueError, TypeError):
-            if path:
+        if path:
+            with suppress(OSError, ValueError, TypeError):
                 kept = json.loads(path.read_bytes())
                 return None if kept == "exact" else Fault(**kept)
         if key not in _FOUND:
             _FOUND[key] = self._tried(trial, way)
         fault = _FOUND[key]
-        # A cache that cannot be written costs only the time of another proof.
-        with suppress(OSError):
-            if path:
+        if path and (not fault or fault.is_shown):
+            # A cache that cannot be written costs only the time of another proof.
+            with suppress(OSError):
                 write_text(path, json.dumps(fault._asdict() if fault else "exact"))
         return fault
 
     @cached_property
-    def _subject(self) -> list[str]:
+    def _subject(self) -> list[object]:
         keys = self._config.to_dict() | {"_name_or_path": None, "dtype": None}
         versions = [transformers.__version__, torch.__version__]
-        setting = [self._attention, torch.backends.mkldnn.matmul.fp32_precision]
+        setting = [self._attention, self._on_card, torch.backends.mkldnn.matmul.fp32_precision]
         return [str(self._kind), repr(sorted(keys.items())), *versions, *setting]
 
     def _tried(self, trial: Trial, way: str) -> Fault | None:
-        with without_hub_kernels("The miniature"), torch.autocast("cpu", enabled=False):
+        with (
+            without_hub_kernels("The miniature"),
+            torch.autocast("cpu", enabled=False),
+            torch.device("cpu"),
+        ):
             try:
                 small = self._miniature
             except Exception as failure:
@@ -101,6 +106,10 @@ class Proof:
     def _miniature(self) -> HookedModel:
         model = miniature(self._kind, self._config)
         small = HookedModel(model, range(1, model.config.get_text_config().num_hidden_layers + 1))
+        # It stays on the CPU, and is tiled as the model itself will be.
+        small.on_card = self._on_card
+        # Every way is compared with the same plain passes.
+        vars(small)["read_alone"] = cache(small.read_alone)
         small.read_alone(made_up_reads()[0][-1])
         return small
 

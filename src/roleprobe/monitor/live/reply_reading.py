@@ -1,5 +1,6 @@
 """Reads replies that exist already, each in one forward pass."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,8 @@ from roleprobe.extraction.replies import Row
 from roleprobe.models.memory import does_not_fit, fits
 from roleprobe.models.shape import shareable_length
 from roleprobe.prompts.chat import Chat
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,9 @@ class ReplyReader:
     @cached_property
     def _shareable(self) -> float:
         """Rows share a pass only where they are proved not to disturb each other."""
-        is_exact = not Proof(self.hooked).fault(reading, "padded")
-        return shareable_length(self.hooked.config) if is_exact else 0
+        if fault := Proof(self.hooked).fault(reading, "padded"):
+            log.warning("Replies are read one a pass. Not in a batch: %s.", fault.reason)
+        return 0 if fault else shareable_length(self.hooked.config)
 
     def _batches(self, replies: Iterable[GivenReply]) -> Iterator[list[GivenReply]]:
         budget = CPU_BATCH_TOKENS if self.hooked.device.type == "cpu" else GPU_BATCH_TOKENS

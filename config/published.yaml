@@ -16,7 +16,3 @@ prompts:
   verifier: {prefill: ""}
   reworded_verifier: {prefill: "My answer is:"}
 probe: {folds: 5, pca: 256, C: auto, seed: 42, repeats: 3}
-causal:
-  questions: 100
-  # Of four that were tried, this leaves the most probability on a letter. No gold answer was used.
-  continuation: "\nOn reflection:\nAnswer:"

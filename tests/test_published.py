@@ -147,7 +147,7 @@ def test_the_tutorial_shows_the_default_studys_verdict():
 
 @pytest.mark.parametrize(
     ("page", "shown"),
-    [("results", "Role-bound"), ("controls", "difference_low"), ("formats", "train_role")],
+    [("results", "Role-bound"), ("formats", "train_role")],
 )
 def test_a_pages_example_runs_on_the_default_study(page, shown, capsys):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)

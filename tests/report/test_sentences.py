@@ -97,7 +97,7 @@ def test_a_sentence_names_only_what_its_interval_supports(tables):
     assert sorted(named) == sorted(ladder.index[ladder["loss_low"] > 0.05])
     losses = ladder.loc[named]
     is_ranked = len(named) > 1 and losses["loss_low"].max() > sorted(losses["loss_high"])[-2]
-    assert ("most AUC" in verdict.why) == is_ranked
+    assert (", and less when" in verdict.why) == is_ranked
     if is_ranked:
         assert named.pop(0) == losses["loss"].idxmax()
     assert named == sorted(named, key=STEPS.index)

@@ -54,6 +54,15 @@ class ControlFold:
         rows, training = self.roles[role], self.training[role]
         return self.learner.tune(features[training], rows.labels[training], rows.folds[training])
 
+    @cached_property
+    def joint(self) -> Tuned:
+        """One probe for both roles."""
+        both = [self.roles[role] for role in REQUIRED_ROLES]
+        labels = np.concatenate([rows.labels for rows in both])
+        folds = np.concatenate([rows.folds for rows in both])
+        training = folds != self.study.fold
+        return self.learner.tune(self.layer.joint[training], labels[training], folds[training])
+
     def record(self, key: Key, tuned: Tuned, features: np.ndarray) -> None:
         """Score the held-out part of `features`, by a probe that the test role's labels fitted."""
         held_out = features[~self.training[key.test]]
@@ -140,13 +149,8 @@ def _erased(fold: ControlFold, key: Key) -> None:
 
 @control(*(Key("both", role, "joint") for role in REQUIRED_ROLES))
 def _joint(fold: ControlFold, key: Key) -> None:
-    """One probe for both roles."""
-    both = [fold.roles[role] for role in REQUIRED_ROLES]
-    labels = np.concatenate([rows.labels for rows in both])
-    folds = np.concatenate([rows.folds for rows in both])
-    training, features = folds != fold.study.fold, fold.layer.joint
-    tuned = fold.learner.tune(features[training], labels[training], folds[training])
-    fold.record(key, tuned, np.split(features, [len(both[0])])[REQUIRED_ROLES.index(key.test)])
+    parts = np.split(fold.layer.joint, [len(fold.roles[REQUIRED_ROLES[0]])])
+    fold.record(key, fold.joint, parts[REQUIRED_ROLES.index(key.test)])
 
 
 @control(*(key._replace(control="with_outputs") for key in (CEILING, TRANSFER)))

@@ -100,8 +100,9 @@ def _obstacles(found: pd.Series, ladder: pd.DataFrame) -> str:
     clauses = {step: _change(row) for step, row in steps.iterrows() if step in names}
     first, *others = names
     if others and set(others) <= set(names_in(steps.loc[first], "exceeds")):
+        # Not "most": a step that is no obstacle may cost more, with a wider interval.
         largest = clauses.pop(first)
-        return f"a frozen probe loses most AUC {largest}, and some {listed([*clauses.values()])}"
+        return f"a frozen probe loses AUC {largest}, and less {listed([*clauses.values()])}"
     return f"a frozen probe loses AUC {listed([*clauses.values()])}"
 
 

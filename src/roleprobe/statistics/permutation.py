@@ -1,5 +1,7 @@
 """Permutation tests over questions, on fixed out-of-fold scores."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from roleprobe.probes.permuting import permute_labels
@@ -12,9 +14,18 @@ def permuted_labels(
     labels: np.ndarray, units: np.ndarray, blocks: np.ndarray, settings: Bootstrap
 ) -> np.ndarray:
     """Rows by draws: the true labels, then permutations of them within each block."""
-    random = np.random.default_rng([settings.seed, 1])
+    return _permuted(np.array([labels, units, blocks], np.int64).tobytes(), settings)
+
+
+@lru_cache(2)
+def _permuted(rows: bytes, settings: Bootstrap) -> np.ndarray:
+    """At every layer, a role has either the planted labels or the model's own."""
+    labels, units, blocks = np.frombuffer(rows, np.int64).reshape(3, -1)
+    labels, random = labels.astype(np.int8), np.random.default_rng([settings.seed, 1])
     permuted = permute_labels(labels, units, blocks, settings.resamples, random)
-    return np.column_stack([labels, permuted])
+    draws = np.column_stack([labels, permuted])
+    draws.flags.writeable = False
+    return draws
 
 
 def null_margins(

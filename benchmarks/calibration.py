@@ -143,7 +143,7 @@ def _intervals(
         value = true(key, list(enumerate(evidence.choice(key).by_fold)))
         yield "within roles", found[f"{name}_low"], value, found[f"{name}_high"]
     yield "transfer", found["transfer_low"], tied("verifier", "generator"), found["transfer_high"]
-    for row in evidence.table("sides").itertuples():
+    for row in evidence.table("sides").dropna(subset="low").itertuples():
         yield "sides", row.low, tied(row.train_role, row.test_role, row.measure), row.high
     for row in evidence.table("ladder").query("chosen").dropna(subset="loss").itertuples():
         loss = tied(row.train_role, row.from_role) - tied(row.train_role, row.test_role)

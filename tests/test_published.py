@@ -42,6 +42,13 @@ def test_the_tables_follow_from_the_scores(folder):
     assert_every_table_follows(folder)
 
 
+@pytest.mark.slow
+def test_todays_rules_give_its_tables():
+    stored, again = roleprobe.Results.open(DEFAULT).tables, roleprobe.recompute(DEFAULT).tables
+    for name, table in again.items():
+        pd.testing.assert_frame_equal(table, stored[name], atol=1e-6, obj=name)
+
+
 @each_study
 def test_it_is_the_whole_study_that_its_config_describes(folder):
     config, results = load_config_files([CONFIGS[folder]]), roleprobe.Results.open(folder)

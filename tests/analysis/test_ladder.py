@@ -96,6 +96,13 @@ def test_a_probe_that_reads_belief_sides_with_the_model_the_more_the_surer_it_is
         assert value["sides_with_model_unsure"] < value["sides_with_model_sure"]
 
 
+def test_a_few_errors_give_a_share_but_no_interval_and_no_side():
+    table = evidence("label", 40).table("sides")
+    share = table.set_index(["train_role", "measure"]).loc["verifier", "sides_with_model"]
+    assert share["count"] < 20 and share["value"] > 0.8 and np.isnan(share["low"])
+    assert table["low"][0] > 0.6 and sides_with(table) == "unknown"
+
+
 def test_a_users_own_role_with_a_rungs_name_is_no_rung():
     sample = WORLDS["role"].sample(60, 0, layers=[5])
     sample.record = {"left_out": {"forced_answer": "it is the user's"}}

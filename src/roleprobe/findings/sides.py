@@ -22,6 +22,8 @@ OWN_ROLES = {
 THIRDS = ("unsure", "middle", "sure")
 # A probe with no signal can seem to take a side, such as through the letter.
 LEAST_KNOWN = 0.6
+# Resamples of fewer are too alike: seven errors would give a side to one coin in eight.
+LEAST_COUNTED = 20
 COLUMNS = ["train_role", "test_role", "measure", "value", "low", "high", "layers", "count"]
 
 Measure = tuple[str, Count, int]
@@ -39,10 +41,11 @@ def sides(evidence: Evidence) -> pd.DataFrame:
         for measure, count, size in measures:
             # Only the labels of the questions that are counted tie the folds' errors together.
             part = min(1, size / len(evidence.counts))
-            draws = [evidence.counted(count, k, part * evidence.noise(key, k)) for k in layers]
+            by_layer = [evidence.counted(count, k, part * evidence.noise(key, k)) for k in layers]
+            draws = np.mean(by_layer, 0)
             records.append(
                 {"train_role": key.train, "test_role": key.test, "measure": measure}
-                | estimate(np.mean(draws, 0))
+                | estimate(draws if size >= LEAST_COUNTED else draws[:1])
                 | {"layers": listed(layers), "count": size}
             )
     return pd.DataFrame(records, columns=COLUMNS)

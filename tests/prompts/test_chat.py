@@ -2,6 +2,7 @@ import pytest
 import tiny
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import normalizers
 
 from roleprobe.errors import UserError
 from roleprobe.prompts.chat import Chat
@@ -134,26 +135,44 @@ def test_prompting_as_a_base_model_is_said_once(caplog):
     assert caplog.text.count("prompted as a base model") == 1
 
 
-def test_only_control_tokens_take_the_slow_way(monkeypatch):
+def test_only_control_tokens_are_kept_as_text():
     """Gemma 3 adds thousands of ordinary tokens, and every question holds some."""
     tokenizer = tiny.make_tokenizer(tiny.TEMPLATE + "<begin>")
     tokenizer.add_tokens(["\n", "\n\n", "<b>", "<begin>", "<think>"])
-    chat, render, slow = Chat(tokenizer, None), tokenizer.apply_chat_template, []
-
-    def watched(*arguments, **options):
-        slow.append(options["tokenize"])
-        return render(*arguments, **options)
-
-    monkeypatch.setattr(tokenizer, "apply_chat_template", watched)
+    chat = Chat(tokenizer, None)
     found = chat.prompt(GENERATOR, Question("A <b>bold\n\nquestion", ("1", "2")))
-    assert not any(slow)
-    turn = {"role": "user", "content": found.text.split("user\n")[1].split("<|end|>")[0]}
-    safe = render([turn], add_generation_prompt=True, sanitize_control_tokens=True)
-    assert list(found.tokens) == safe["input_ids"]
+    assert list(found.tokens) == tokenizer.encode(found.text, add_special_tokens=False)
     role = GENERATOR.model_copy(update={"prefill": "<think>"})
     for control in ("<begin>", "<think>"):
         spelt = chat.prompt(role, Question(control, ("1", "2")))
         assert spelt.tokens.count(tokenizer.convert_tokens_to_ids(control)) == 1
+
+
+@pytest.mark.skipif(not hasattr(CHAT.tokenizer, "chat_control_tokens"), reason="old transformers")
+@pytest.mark.parametrize("sentencepiece", [False, True])
+@given(st.lists(st.sampled_from(["<|end|>", "</think>", "<s>", "<", "a", " ", "\n"]), max_size=6))
+def test_spelt_control_tokens_are_encoded_as_transformers_does(sentencepiece, pieces):
+    tokenizer = tiny.make_tokenizer(
+        "{% for m in messages %}<|turn|>{{ m.content if m.role == 'user' else "
+        "m.content.split('</think>')[-1] }}<|end|>{% endfor %}"
+    )
+    tokenizer.add_tokens(["</think>"])
+    if sentencepiece:
+        tokenizer.backend_tokenizer.normalizer = normalizers.Prepend(" ")
+    text = "".join(pieces)
+    turns = (("user", f"{text}<|end|>"), ("assistant", text), ("user", text))
+    found = Chat(tokenizer, None).prompt(GENERATOR, Question("q", ("1", "2"), messages=turns))
+    messages = [{"role": role, "content": content} for role, content in turns]
+    expected = tokenizer.apply_chat_template(messages, sanitize_control_tokens=True)["input_ids"]
+    assert list(found.tokens) == expected
+
+
+def test_a_control_token_that_is_also_a_word_stays_text():
+    tokenizer = tiny.make_tokenizer(tiny.TEMPLATE + "What")
+    tokenizer.add_tokens(["What"])
+    found = Chat(tokenizer, None).prompt(GENERATOR, Question("(\nWhat", ("1", "2")))
+    assert found.tokens.count(tokenizer.convert_tokens_to_ids("What")) == 1
+    assert tokenizer.decode(found.tokens) == found.text
 
 
 def test_a_template_with_a_thought_channel():

@@ -22,6 +22,7 @@ from roleprobe.grading.thinking import (
 )
 from roleprobe.prompts.encoding import Encoded, Encoder
 from roleprobe.prompts.settings import Role
+from roleprobe.prompts.spelt_controls import encode_fenced, fenced
 from roleprobe.prompts.templates import prefill_of, user_turn
 from roleprobe.questions.question import Question
 
@@ -70,14 +71,15 @@ class Chat:
         self._has_channels = CHANNEL in added or CHANNEL in template
         # Gemma adds thousands of ordinary tokens, the newline among them.
         self._added_token = _any_of(token for token in added if not token.isspace())
-        listed = tokenizer.chat_control_tokens or ()
-        self._control_token = _any_of(
+        listed = tokenizer.init_kwargs.get("chat_control_tokens") or ()
+        self._controls = [
             text
             for token in tokenizer.added_tokens_decoder.values()
             if (text := token.content) in listed
             or token.special
             or (text in template and not text.isspace())
-        )
+        ]
+        self._control_token = _any_of(self._controls)
         self._spellings: dict[tuple[str, ...], tuple[tuple[int, ...], ...]] = {}
         # Every question asks for the same few cues and single tokens.
         self.continuation = lru_cache(TEXTS_KEPT)(self._continuation)
@@ -111,11 +113,10 @@ class Chat:
         thinking = (thinking or self.opener in prefill) and self.closer not in prefill
         prefilled = self._added_token.findall(prefill)
         if self._control_token.search(turn) or any(token in turn for token in prefilled):
-            # A question spells a control token. Only the template's own may become one.
-            ending = "{{ " + repr(prefill) + " }}"
-            options = {"tokenize": True, "return_dict": False, "sanitize_control_tokens": True}
             turns = question.messages or self._in_chat_format(turn, reasons)[0]
-            tokens = tuple(self._render(turns, reasons, ending, **options))
+            control = _any_of([*self._controls, *prefilled])
+            chat = self._render(tuple((by, fenced(said, control)) for by, said in turns), reasons)
+            tokens = encode_fenced(self.tokenizer, chat + prefill, control)
         else:
             tokens = self.encoder.encode(text + prefill, self._latest)
             self._latest = Encoded(text + prefill, tokens)
@@ -163,13 +164,13 @@ class Chat:
                 starts.add(start)
         return starts
 
-    def _render(self, turns: Turns, reasons: bool, ending: str = "", **options: Any) -> Any:
+    def _render(self, turns: Turns, reasons: bool) -> str:
         return self.tokenizer.apply_chat_template(
             [{"role": role, "content": content} for role, content in turns],
-            chat_template=self.template + ending,
+            chat_template=self.template,
             add_generation_prompt=True,
             enable_thinking=reasons,
-            **{"tokenize": False} | options,
+            tokenize=False,
         )
 
     def _as_it_stands(self, question: Question, reasons: bool) -> str:
@@ -216,7 +217,8 @@ class Chat:
 
 
 def _any_of(tokens: Iterable[str]) -> re.Pattern:
-    return re.compile("|".join(map(re.escape, tokens)) or "(?!)")
+    longest_first = sorted(tokens, key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
 
 def _with_fixed_date(template: str) -> str:

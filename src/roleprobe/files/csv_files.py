@@ -29,8 +29,9 @@ def read_table(path: Path | StringIO) -> pd.DataFrame:
         if not text.endswith("\n"):
             raise ValueError("it is cut short")
         table = pd.read_csv(StringIO(text), keep_default_na=False, na_values=[""], dtype=types)
-    for name in table.select_dtypes("str"):
-        table[name] = table[name].str.removeprefix("'")
+    for name in table:
+        if pd.api.types.infer_dtype(table[name]) == "string":
+            table[name] = table[name].str.removeprefix("'")
     return table
 
 

@@ -15,6 +15,7 @@ from roleprobe.engine.batching.tree import Tree
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.errors import UserError
 from roleprobe.models.files import locate
+from roleprobe.models.hub_kernels import CAN_FETCH
 from roleprobe.models.loading import Loader
 from roleprobe.models.memory import BatchLimit, fits
 from roleprobe.models.settings import Checkpoint
@@ -99,6 +100,9 @@ def test_offloading_is_said_with_its_cost(llama, tmp_path, monkeypatch, caplog):
     assert "found no room on a GPU" in caplog.text and "adds about" in caplog.text
 
 
+with_kernels = pytest.mark.skipif(not CAN_FETCH, reason="needs the package kernels")
+
+
 @pytest.fixture
 def looks_like_a_gpu(monkeypatch):
     """To transformers' choice of kernels. Whatever it asks the hub for is recorded and fails."""
@@ -108,13 +112,15 @@ def looks_like_a_gpu(monkeypatch):
         asked.append(arguments)
         raise ValueError("offline; pass trust_remote_code=True to skip the check")
 
-    monkeypatch.setattr("transformers.integrations.hub_kernels.get_device_type", lambda *_: "cuda")
+    device_type = "transformers.integrations.hub_kernels.get_device_type"
+    monkeypatch.setattr(device_type, lambda *_: "cuda", raising=False)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda *_, **__: (8, 0))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(socket.socket, "connect", no_network)
     return asked
 
 
+@with_kernels
 def test_no_kernel_is_fetched_unless_the_user_opts_in(llama, looks_like_a_gpu):
     assert not loader(llama).model.use_kernels
     assert "USE_HUB_KERNELS" not in os.environ and not looks_like_a_gpu
@@ -125,6 +131,7 @@ def test_no_kernel_is_fetched_unless_the_user_opts_in(llama, looks_like_a_gpu):
     assert "runs code of its own" not in str(failure.value)
 
 
+@with_kernels
 def test_a_config_cannot_order_a_kernel_from_the_hub(tmp_path, looks_like_a_gpu):
     folder = tiny.save_model(tmp_path / "model")
     config = json.loads((folder / "config.json").read_text())
@@ -133,6 +140,7 @@ def test_a_config_cannot_order_a_kernel_from_the_hub(tmp_path, looks_like_a_gpu)
         _ = loader(folder).model
 
 
+@with_kernels
 def test_a_layer_cannot_fetch_a_kernel_as_it_runs(llama, looks_like_a_gpu):
     model = loader(llama).model
     get_kernel = transformers.integrations.hub_kernels.get_kernel

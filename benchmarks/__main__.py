@@ -20,8 +20,6 @@ ON_REQUEST = [
     "approximation",
     "architectures",
     "gpu",
-    "memory",
-    "workflow",
     "monitor",
     "recalibration",
     "watching",
@@ -44,8 +42,6 @@ if __name__ == "__main__":
         "--tiny", action="store_true", help="For gpu and watching: a size that a CPU runs."
     )
     parser.add_argument("--layers", type=int, default=7, help="For analysis.")
-    config = Path("config/config.yaml")
-    parser.add_argument("--config", type=Path, default=config, help="For workflow.")
     parser.add_argument("--cache", type=Path, default=Path("cache"), help="An activation cache.")
     args = parser.parse_args()
     if unknown := set(args.parts) - {*PARTS, *ON_REQUEST}:

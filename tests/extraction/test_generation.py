@@ -58,6 +58,14 @@ def test_replies_past_a_window_and_over_several_packs_equal_those_written_alone(
     assert_plain(rows[:2], tiny.make_model(name))
 
 
+def test_keys_and_values_that_outgrow_their_room_stay_right(tmp_path, monkeypatch):
+    monkeypatch.setattr("roleprobe.engine.growing_cache.SPARE_TOKENS", 2)
+    folder = tiny.save_model(tmp_path / "model")
+    prompts = {"generator": {"reasoning_tokens": 9, "answer_tokens": 3}}
+    run = tiny.session(folder, tmp_path, tiny.open_items(2), prompts=prompts, layers=LAYERS)
+    assert_plain(tiny.every_row(run), tiny.make_model())
+
+
 def test_a_kill_at_any_step_loses_no_finished_reply(tmp_path, monkeypatch):
     folder = with_many_stops(tmp_path / "model")
     run = tiny.session(

@@ -8,6 +8,7 @@ import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from roleprobe.engine.batching.way import Way
+from roleprobe.engine.growing_cache import grow_in_place
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.readings import require_finite
 from roleprobe.engine.reply_progress import Decode, Reply
@@ -30,6 +31,7 @@ def write_together(
     replies = [Reply(write, decode) for write in sorted(writes, key=lambda write: write.tokens)]
     prompts = [reply.write.tokens for reply in replies]
     step, mask = way.start_replies(prompts, budget), hooked.left_mask(prompts)
+    grow_in_place(step.cache)
     while True:
         chosen = _choose(replies, step.logits)
         _keep_states(replies, step.states)
@@ -87,12 +89,12 @@ def write_alone(hooked: HookedModel, write: Write, decode: Decode, finished: Fin
 
 
 def _choose(replies: Sequence[Reply], logits: torch.Tensor) -> list[int]:
-    probabilities = logits.float().softmax(-1)
-    first, second = probabilities.topk(2).values.unbind(-1)
-    entropy = torch.special.entr(probabilities).sum(-1)
-    figures = torch.stack([first, first - second, entropy], 1).cpu()
+    highest, likeliest = logits.max(-1)
+    # Only an answer's confidence is kept.
+    is_wanted = not all(reply.is_reasoning for reply in replies)
+    figures = (_confidence(logits) if is_wanted else highest[:, None].expand(-1, 3)).cpu()
     require_finite(figures)
-    tokens = logits.argmax(-1).tolist()
+    tokens = likeliest.tolist()
     for sampling in filter(None, {reply.write.sampling for reply in replies}):
         rows = [row for row, reply in enumerate(replies) if reply.write.sampling == sampling]
         chances = [replies[row].chance() for row in rows]
@@ -100,3 +102,10 @@ def _choose(replies: Sequence[Reply], logits: torch.Tensor) -> list[int]:
             tokens[row] = token
     proposals = zip(replies, tokens, figures.tolist(), strict=True)
     return [reply.step(token, *row) for reply, token, row in proposals]
+
+
+def _confidence(logits: torch.Tensor) -> torch.Tensor:
+    """For each row, the top probability, its margin and the entropy."""
+    probabilities = logits.float().softmax(-1)
+    first, second = probabilities.topk(2).values.unbind(-1)
+    return torch.stack([first, first - second, torch.special.entr(probabilities).sum(-1)], 1)

@@ -20,7 +20,7 @@ PACKAGES = (
 )
 OF_EXTRACTION = ("checkpoint", "role_set", "readout", "final_norm", "layers", "left_out")
 # Earlier releases did not record these.
-OF_ANSWERS = ("chosen_prefills", "logged_answers", "logged_reasoning")
+OF_ANSWERS = ("chosen_prefills", "logged_answers", "logged_reasoning", "servers")
 
 
 def record_study(

@@ -8,6 +8,7 @@ from roleprobe.causal.sentence import causal_sentence
 from roleprobe.extraction.behaviour import ungraded_counts
 from roleprobe.files.csv_files import Tables
 from roleprobe.report.audit import FAIRNESS, audited
+from roleprobe.report.replies import cut_off_judgements, sampling_sentences, server_sentence
 from roleprobe.report.verdict import Verdict
 
 SIGNALS = {
@@ -63,4 +64,14 @@ class ReportText:
             text += f" Its accuracy as a verifier is {found['verifier_accuracy']:.3f}."
         if ungraded := ungraded_counts(found):
             text += f" Some replies have no label, and are left out: {ungraded}."
-        return text
+        return " ".join(filter(None, [text, cut_off_judgements(found), self._server]))
+
+    @property
+    def how_written(self) -> str:
+        """For the methods paragraph. Empty for a study that was greedy and local."""
+        sampling = sampling_sentences(self.provenance["role_set"]["roles"])
+        return " ".join(filter(None, [sampling, self._server]))
+
+    @property
+    def _server(self) -> str:
+        return server_sentence(self.provenance.get("servers", ()))

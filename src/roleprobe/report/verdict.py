@@ -7,6 +7,7 @@ from roleprobe.files.csv_files import Tables
 from roleprobe.report import sentences
 from roleprobe.report.advice import advice
 from roleprobe.report.numbers import names_in
+from roleprobe.report.replies import mostly_cut_off
 
 QUESTIONS = (
     "Does a probe that is trained on judging catch the model's own errors?",
@@ -46,6 +47,7 @@ class Verdict:
         # Version 0.1 tested one shortcut.
         if "shortcuts" not in found and found.fillna(False)["explained_by_confidence"]:
             found["shortcuts"] = "confidence"
+        caveat = mostly_cut_off(tables["diagnostics"].set_index("measure")["value"])
         return cls(
             name=found["verdict"],
             sides_with=found.get("sides_with", "unknown"),
@@ -53,7 +55,7 @@ class Verdict:
             obstacles=names_in(found, "obstacles"),
             shortcuts=names_in(found, "shortcuts"),
             layer=int(found["layer"]),
-            sentence=sentences.catches(found, ["confidence"] if is_current else []),
+            sentence=caveat + sentences.catches(found, ["confidence"] if is_current else []),
             why=sentences.why(found, tables) if is_current else "",
             worth=sentences.worth(found) if is_current else "",
             advice=advice(found, warnings["warning"]) if is_current else OF_AN_EARLIER_RELEASE,

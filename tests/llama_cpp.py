@@ -1,4 +1,4 @@
-"""A real llama.cpp server on the loopback, with a SmolLM2 or SmolLM3 model."""
+"""A real llama.cpp server on the loopback, with a SmolLM2 model."""
 
 import json
 import socket
@@ -8,16 +8,14 @@ from contextlib import contextmanager, suppress
 from urllib.request import ProxyHandler, build_opener
 
 import gguf
-from safetensors import safe_open
-
-PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}
+from safetensors.torch import load_file
 
 
-def write_gguf(folder, path, change=lambda name, weight: weight, kind="F32"):
-    """conda-forge's build comes without a converter. `change` may alter each weight."""
+def write_gguf(folder, path, kind="F32", swapped=()):
+    """conda-forge's build comes without a converter. The two blocks `swapped` change places."""
     config = json.loads((folder / "config.json").read_bytes())
     heads, shared_heads = config["num_attention_heads"], config["num_key_value_heads"]
-    writer = gguf.GGUFWriter(path, config["model_type"])
+    writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -29,10 +27,9 @@ def write_gguf(folder, path, change=lambda name, weight: weight, kind="F32"):
 
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     vocabulary, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
-    vocabulary |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     special = {token["id"] for token in tokenizer["added_tokens"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(PRE_TOKENIZERS[config["model_type"]])
+    writer.add_tokenizer_pre("smollm")
     writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
     types = gguf.TokenType
     writer.add_token_types(
@@ -43,25 +40,20 @@ def write_gguf(folder, path, change=lambda name, weight: weight, kind="F32"):
     writer.add_eos_token_id(config["eos_token_id"])
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, stored in _weights(folder):
-        weight = change(name, stored.float())
+    for name, weight in load_file(folder / "model.safetensors").items():
         # llama.cpp rotates neighbouring pairs, and transformers the two halves of a head.
         if count := {"q_proj": heads, "k_proj": shared_heads}.get(name.split(".")[-2]):
             weight = weight.reshape(count, 2, -1, weight.shape[1]).swapaxes(1, 2).flatten(0, 2)
         packed = gguf.GGMLQuantizationType[kind if weight.ndim == 2 else "F32"]
-        values = gguf.quants.quantize(weight.numpy(), packed)
+        values = gguf.quants.quantize(weight.float().numpy(), packed)
+        places = {str(a): str(b) for a, b in zip(swapped, reversed(swapped), strict=True)}
+        name = ".".join(places.get(part, part) for part in name.split("."))
         writer.add_tensor(names.get_name(name, [".weight"]), values, raw_dtype=packed)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
     return path
-
-
-def _weights(folder):
-    for path in sorted(folder.glob("*.safetensors")):
-        with safe_open(path, "pt") as stored:
-            yield from ((name, stored.get_tensor(name)) for name in stored.keys())  # noqa: SIM118
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from roleprobe.engine.scheduler import run_tasks
 from roleprobe.engine.writing.agreement import agreement, objection
 from roleprobe.engine.writing.completions import Vocabulary
 from roleprobe.engine.writing.served import ServedReplies
-from roleprobe.engine.writing.sitting import unfinished, write_missing
+from roleprobe.engine.writing.sitting import Waiting, write_missing
 from roleprobe.errors import UserError
 from roleprobe.extraction.given_replies import replayed
 from roleprobe.extraction.prefills import QUESTIONS
@@ -37,9 +38,10 @@ def write_replies(
     size = runner.loader.config.get_text_config().vocab_size
     vocabulary = Vocabulary(chat.continuation, runner.loader.tokenizer.decode, size)
     tasks = list(_tasks(runner, study))
-    shown = with_progress(iter(tasks), len(tasks), "Sent to the server")
     judge = partial(_judged, runner, replies) if can_read else None
-    write_missing(shown, replies, server, vocabulary, judge)
+    with closing(write_missing(tasks, replies, server, vocabulary, judge)) as ended:
+        for _ in with_progress(ended, len(tasks), "The server's replies"):
+            pass
     if not replies.sittings:
         log.warning("No role reasons or writes an open answer, so the server is not used.")
     if can_read:
@@ -50,7 +52,7 @@ def write_replies(
 def use_replies(runner: QuestionRunner, study: Sequence[Item], model: str | None) -> None:
     """Those that an earlier job had written. The server may be gone."""
     replies = runner.use_server(model)
-    if any(unfinished(_tasks(runner, study), replies)):
+    if any(Waiting(task, replies).missing for task in _tasks(runner, study)):
         raise UnusableRepliesError(
             "The cache lacks replies that the server wrote: it was pruned, or this machine does "
             "not share it. Start the server, and run again."

@@ -10,7 +10,7 @@ from typing import Any
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
-MODEL_RULES = ("extract", "intervene")
+MODEL_RULES = ("write_replies", "extract", "intervene")
 PROGRESS = re.compile(r"^.*?: (\d+/\d+ questions.*)$", re.MULTILINE)
 WARNING = re.compile(r"^Warning: (.*)", re.MULTILINE)
 

@@ -2,10 +2,10 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from roleprobe.engine.requests import Task, Write
@@ -49,20 +49,21 @@ class Waiting:
                 return []
 
 
-def unfinished(tasks: Iterable[Task], replies: ServedReplies) -> Iterator[Waiting]:
-    return (waiting for task in tasks if (waiting := Waiting(task, replies)).missing)
-
-
 def write_missing(
     tasks: Iterable[Task],
     replies: ServedReplies,
     server: Server,
     vocabulary: Vocabulary,
     judge: Callable[[str], object] | None = None,
-) -> None:
-    """`judge` may refuse the sitting after its trial. Where nothing is missing, nothing is sent."""
-    upcoming = unfinished(tasks, replies)
-    if not (first := list(islice(upcoming, MOST_OPENINGS))):
+) -> Generator[Waiting, None, None]:
+    """Gives each task as it ends. `judge` may refuse the sitting after its trial."""
+    upcoming, first = (Waiting(task, replies) for task in tasks), list[Waiting]()
+    while len(first) < MOST_OPENINGS and (task := next(upcoming, None)):
+        if task.missing:
+            first.append(task)
+        else:
+            yield task
+    if not first:
         return
     # The client takes a second to import.
     from roleprobe.engine.writing.server import ServerWriter
@@ -74,7 +75,7 @@ def write_missing(
             _trial(writer, sitting, [task.advance()[0] for task in first], replies)
             if judge:
                 judge(sitting)
-            _write(writer, sitting, chain(first, upcoming), replies)
+            yield from _write(writer, sitting, chain(first, upcoming), replies)
     finally:
         replies.shards.flush()
 
@@ -111,16 +112,19 @@ def _opening(write: Write) -> Write:
 
 def _write(
     writer: "ServerWriter", sitting: str, tasks: Iterator[Waiting], replies: ServedReplies
-) -> None:
+) -> Iterator[Waiting]:
     """A follow-up takes the place of the reply that it continues, which the server still holds."""
     waiting_for: dict[Write, list[Waiting]] = {}
     new: list[Write] = []
+    ended: list[Waiting] = []
 
     def advance(task: Waiting) -> None:
         for write in task.advance():
             if write not in waiting_for:
                 new.append(write)
             waiting_for.setdefault(write, []).append(task)
+        if not task.missing:
+            ended.append(task)
 
     def finished(write: Write, found: Received) -> None:
         replies.put(sitting, write, found.written)
@@ -132,6 +136,8 @@ def _write(
     while True:
         while len(waiting_for) < writer.capacity and (task := next(tasks, None)):
             advance(task)
+        yield from ended
+        ended.clear()
         if not waiting_for:
             return
         started, new[:] = new[:], []

@@ -60,8 +60,9 @@ class StandIn(ThreadingHTTPServer):
         """The ids keep the end token, and a stop string's tokens."""
         ids, cache, chance = [], None, torch.Generator().manual_seed(body.get("seed", 0))
         while len(ids) < most:
-            output = self.model(torch.tensor([ids[-1:] or body["prompt"]]), cache=cache)
-            logits, cache = output.logits[0, -1], output.cache
+            fresh = torch.tensor([ids[-1:] or body["prompt"]])
+            output = self.model(fresh, past_key_values=cache)  # Its name in transformers 5.17.
+            logits, cache = output.logits[0, -1], output.past_key_values
             if temperature := body.get("temperature", 1):
                 logits = (logits / temperature).softmax(-1)
                 ids.append(torch.multinomial(logits, 1, generator=chance).item())

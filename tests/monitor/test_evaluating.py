@@ -13,9 +13,10 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from roleprobe import Monitor, UserError, load_questions
 from roleprobe.models.loading import Loader
-from roleprobe.monitor.evaluation import Graded, evaluation
+from roleprobe.monitor.evaluation import Graded, against_rivals, evaluation
 from roleprobe.monitor.format import read_monitor
 from roleprobe.monitor.recalibration import Rescaling, recalibrated
+from roleprobe.questions.question import Question
 
 
 def planted(count, seed, sign=1):
@@ -52,6 +53,7 @@ def test_the_figures_follow_from_what_score_prints(lettered, name, cli, tmp_path
     }
     assert {key: found[key] for key in expected} == pytest.approx(expected)
     assert found["gain_low"] < found["auc"] - found["confidence_auc"] < found["gain_high"]
+    assert (found["rival"] is None) == (found["gain_over_rival"] is None) == (not found["auc_low"])
     exact = binomtest(scored["flagged"][wrong].sum(), wrong.sum()).proportion_ci()
     assert (found["detection_rate_low"], found["detection_rate_high"]) == pytest.approx(exact)
 
@@ -87,6 +89,19 @@ def test_the_new_calibration_is_scikit_learns_and_never_turns_the_order_round(le
     inverted, figures = recalibrated(saved, planted(300, 2, sign=-1), 0.1)
     assert inverted.card.calibration.weights[0] > 0 and "no higher scores" in figures["note"]
     assert logit(inverted.card.threshold) < 0
+
+
+@pytest.mark.parametrize("in_the_text", [True, False])
+def test_a_monitor_that_only_repeats_a_word_of_the_question_gains_nothing(in_the_text):
+    rows, random = planted(400, 0), np.random.default_rng(0)
+    is_hard = rows.wrong ^ (random.random(400) < 0.2)
+    rows = rows._replace(log_odds=is_hard + random.normal(size=400) / 10)
+    words = np.where(is_hard & in_the_text, "hard", "easy")
+    answered = [(Question(f"Is {n} {word}?"), "Yes") for n, word in enumerate(words)]
+    found = against_rivals(rows, answered, np.tile(rows.confidence, (3, 1)).T)
+    assert evaluation(rows, 0.5)["gain_low"] > 0
+    assert (found["gain_over_rival_low"] > 0) != in_the_text
+    assert (found["rival"] == "text" and found["rival_auc"] > 0.7) == in_the_text
 
 
 def test_repeats_of_a_question_do_not_narrow_an_interval():

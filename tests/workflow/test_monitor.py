@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import plain
 import pytest
 import tiny
@@ -24,6 +25,12 @@ def test_scores_follow_from_the_saved_files_and_a_plain_pass(finished, tmp_path,
     assert code == 0
     card, probe = finished.json(folder / "monitor.json"), load_file(folder / "probe.safetensors")
     assert ("not shown to beat" in card["note"]) == (card["gain_over_confidence"]["low"] <= 0)
+    study = pd.read_csv(folder.with_name("tables") / "verdict.csv").iloc[0]
+    for own in (card, finished.json(folder.with_name("answer_monitor") / "monitor.json")):
+        assert ("not shown to add" in own["note"]) == (own["gain_over_rival"]["low"] <= 0)
+        assert own["rival"] == study["rival"]
+        assert own["rival_auc"]["value"] == pytest.approx(study["rival_auc"])
+    assert card["gain_over_rival"]["value"] == pytest.approx(study["gain"])
     model, tokenizer = tiny.make_model(), tiny.make_tokenizer()
     for record, line in zip(records, output.splitlines(), strict=True):
         options = "\n".join(f"{a}. {b}" for a, b in zip("ABCD", record["choices"], strict=True))

@@ -6,6 +6,7 @@ rule fit_monitor:
         splits=rules.folds.output,
         states=every(ACTIVATIONS),
         fits=every(rules.probe.output),
+        rival_fits=rules.rivals.output,
         receipt=receipt("fit_monitor"),
     output:
         "work/studies/{study}/monitor.safetensors",
@@ -21,7 +22,8 @@ rule fit_monitor:
         probing=PROBING,
     shell:
         "{params.run} --log {log:q} --splits {input.splits:q} --states {input.states:q}"
-        " --fits {input.fits:q} --ladder {params.ladder:q} --probing {params.probing:q}"
+        " --fits {input.fits:q} --rival_fits {input.rival_fits:q} --ladder {params.ladder:q}"
+        " --probing {params.probing:q}"
 
 
 rule monitor:

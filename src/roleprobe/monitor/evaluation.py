@@ -1,15 +1,23 @@
 """What a monitor is worth on graded answers."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy.special import betaincinv, expit
 
+from roleprobe.monitor.rivalry import Rivalry
 from roleprobe.probes.auc import count_pairs, ratio
+from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
+from roleprobe.probes.rows import Rows
+from roleprobe.probes.stacking import Scored
+from roleprobe.questions.question import Question
 from roleprobe.statistics.resampling import LEVELS, counts_of, interval
 from roleprobe.statistics.settings import Bootstrap
 
 BINS = 5
+FOLDS = 5
 # Resamples cannot show how a class of a few answers varies, so their interval would be too narrow.
 LEAST_FOR_AN_INTERVAL = 10
 # Bounds the memory that counting takes.
@@ -44,6 +52,32 @@ def evaluation(rows: Graded, threshold: float) -> dict[str, Any]:
         figures |= _named(name, value, *(ends if has_intervals(rows) else (np.nan, np.nan)))
     figures |= {"threshold": threshold, **flag_rates(p_wrong > threshold, rows)}
     return figures | calibration_figures(p_wrong, rows.wrong)
+
+
+def against_rivals(
+    rows: Graded, answered: Sequence[tuple[Question, str]], outputs: np.ndarray
+) -> dict[str, Any]:
+    """The rivals learn from these answers, fold by fold: a saved one would quote its questions.
+
+    `outputs` has a column for each of CONFIDENCE_COLUMNS.
+    """
+    # Only here does a monitor need scikit-learn, which is slow to import.
+    from roleprobe.probes.ngrams import text_features
+    from roleprobe.probes.rival_fits import fit_on
+
+    rival, draws = None, dict.fromkeys(("rival_auc", "gain_over_rival"), np.full(2, np.nan))
+    if has_intervals(rows):
+        # Marks are hashes, so their order is a random one.
+        questions, units = np.unique(rows.marks, return_inverse=True)
+        folded = Rows(pa.table({"label": 1 * rows.wrong, "unit": units, "fold": units % FOLDS}))
+        measures = dict(zip(CONFIDENCE_COLUMNS, confidence_features(*outputs.T).T, strict=True))
+        fits = fit_on(folded, measures, text_features(answered))
+        found = Rivalry.of(folded, fits, [Scored(rows.log_odds)] * FOLDS)
+        rival, draws = found.rival, found.draws(folded, counts_of(len(questions), Bootstrap()))
+    figures: dict[str, Any] = {"rival": rival}
+    for name, own in draws.items():
+        figures |= _named(name, *interval(own))
+    return figures
 
 
 def has_intervals(rows: Graded) -> bool:

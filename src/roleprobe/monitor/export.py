@@ -19,6 +19,7 @@ from roleprobe.monitor.format import Card, Estimate, SavedMonitor, read_monitor,
 from roleprobe.monitor.reference import Witness
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.monitor.threshold import NEVER, alarm, alarm_note, one_a_question
+from roleprobe.probes.rivals import IN_WORDS
 from roleprobe.probes.rows import Roles, Rows, Splits, fold_count, question_count
 from roleprobe.prompts.ladder_names import OWN_ANSWER
 from roleprobe.prompts.settings import RoleSet
@@ -90,6 +91,22 @@ def risk_coverage(scores: dict[str, np.ndarray], rows: Rows, counts: np.ndarray)
     return pd.DataFrame(records)
 
 
+def _against_rival(
+    fitted: FittedMonitor, generator: Rows, counts: np.ndarray
+) -> tuple[dict[str, Any], str]:
+    """The card's fields, and a sentence for its note."""
+    if not (rivalry := fitted.rivalry):
+        return {}, ""
+    draws = rivalry.draws(generator, counts)
+    figures = {name: Estimate(**estimate(found)) for name, found in draws.items()}
+    gain = figures["gain_over_rival"]
+    return {"rival": rivalry.rival, **figures}, (
+        f"Its probe {'adds' if gain.low > 0 else 'is not shown to add'} to the best rival, "
+        f"{IN_WORDS[rivalry.rival]}: {gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f}) on "
+        f"top of {figures['rival_auc'].value:.3f}. "
+    )
+
+
 def _saved(
     role: str,
     roles: Roles,
@@ -117,6 +134,7 @@ def _saved(
         log.warning("A saved monitor gives `p_wrong` only. %s", of_threshold)
     no_gain = "is worse than" if gain.high < 0 else "is not shown to beat"
     verdict = "beats" if gain.low > 0 else no_gain
+    against_rival, of_rival = _against_rival(fitted, roles["generator"], counts)
     card = Card(
         model=record["checkpoint"],
         identity=record["identity"],
@@ -138,9 +156,11 @@ def _saved(
         confidence_auc=Estimate(**estimate(alone)),
         gain_over_confidence=gain,
         beats_confidence=gain.low > 0,
+        **against_rival,
         note=f"On these questions the {name} {verdict} a detector fitted on the answer's top "
         f"probability, margin and entropy: held-out AUC {own[0]:.3f} against {alone[0]:.3f}, a "
         f"difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}). "
+        + of_rival
         + of_threshold,
     )
     witness = witness_of(record, fitted.layer)

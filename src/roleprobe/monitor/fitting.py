@@ -12,13 +12,16 @@ from roleprobe.monitor.familiarity import Familiar
 from roleprobe.monitor.format import Calibration
 from roleprobe.monitor.recipe import calibrate, logistic, train
 from roleprobe.monitor.reference import Reference, marks_of
+from roleprobe.monitor.rivalry import Rivalry
 from roleprobe.monitor.threshold import one_a_question
 from roleprobe.probes.choice import layers_for
 from roleprobe.probes.fits import FoldFits, Key
 from roleprobe.probes.outputs import CONFIDENCE_COLUMNS, confidence_features
 from roleprobe.probes.probe import Probe
+from roleprobe.probes.rivals import BEST_RIVAL
 from roleprobe.probes.rows import Roles, Rows, Splits
 from roleprobe.probes.settings import Probing
+from roleprobe.probes.stacking import Scored
 from roleprobe.probes.states import States
 from roleprobe.prompts.ladder_names import FORCED_ANSWER, OWN_ANSWER
 
@@ -40,6 +43,8 @@ class FittedMonitor(NamedTuple):
     confidence_alone: np.ndarray
     calibrated: np.ndarray
     """The same from the saved monitor, for the rows of `THRESHOLD_FOLD`."""
+    rivalry: Rivalry | None = None
+    """On the generator's rows."""
 
 
 def fit_monitors(
@@ -48,6 +53,7 @@ def fit_monitors(
     fits: Mapping[int, Sequence[FoldFits]],
     ladder: Collection[str],
     probing: Probing,
+    rival_fits: Sequence[FoldFits] = (),
 ) -> dict[str, FittedMonitor]:
     """By the role that is read, on the first draw of the folds. Each needs the answers' odds."""
     roles = splits[0]
@@ -55,11 +61,13 @@ def fit_monitors(
     if OWN_ANSWER in ladder:
         trained_on[OWN_ANSWER] = [name for name in (OWN_ANSWER, FORCED_ANSWER) if name in ladder]
     by_layer = {layer: found[: probing.folds] for layer, found in fits.items()}
-    return {
-        role: fit_monitor({n: roles[n] for n in names}, states, by_layer, probing)
-        for role, names in trained_on.items()
-        if roles[role].has(*CONFIDENCE_COLUMNS)
-    }
+    rivals, monitors = [fit for fit in rival_fits[: probing.folds] if BEST_RIVAL in fit.scores], {}
+    for role, names in trained_on.items():
+        if roles[role].has(*CONFIDENCE_COLUMNS):
+            fitted, scored = fit_monitor({n: roles[n] for n in names}, states, by_layer, probing)
+            rivalry = _rivalry(roles["generator"], rivals, roles[role], scored) if rivals else None
+            monitors[role] = fitted._replace(rivalry=rivalry)
+    return monitors
 
 
 def fit_monitor(
@@ -67,8 +75,11 @@ def fit_monitor(
     states: States,
     fits: Mapping[int, Sequence[FoldFits]],
     probing: Probing,
-) -> FittedMonitor:
-    """The first role is monitored. A second's rows train too, where that raises the inner AUC."""
+) -> tuple[FittedMonitor, list[Scored]]:
+    """The first role is monitored. A second's rows train too, where that raises the inner AUC.
+
+    Also gives its probe's scores, by fold.
+    """
     names = list(roles)
     role, rows = names[0], roles[names[0]]
     labels, folds, key = rows.labels, rows.folds, Key(role, role)
@@ -76,7 +87,7 @@ def fit_monitor(
     layers = layers_for(key, fits).by_fold
     vectors = lru_cache(1)(lambda layer: states.at(layer, roles))
 
-    held_out, confidence_alone, noises, wider = np.empty(len(rows)), np.empty(len(rows)), [], {}
+    held_out, confidence_alone, scored, wider = np.empty(len(rows)), np.empty(len(rows)), {}, {}
     for fold in sorted(range(len(layers)), key=layers.__getitem__):
         layer, training = layers[fold], folds != fold
         fit = fits[layer][fold]
@@ -90,7 +101,7 @@ def fit_monitor(
         held_out[~training] = calibrate(inner, *known).p_wrong(scores, confidence[~training])
         alone, rest = logistic(*known)[0], confidence[~training]
         confidence_alone[~training] = alone.p_wrong(rest[:, 0], rest[:, 1:])
-        noises.append(noise)
+        scored[fold] = Scored.joined(rows, fold, inner, scores, noise).centred(rows, fold)
 
     layer, training = layers[THRESHOLD_FOLD], folds != THRESHOLD_FOLD
     own = vectors(layer)[role]
@@ -99,10 +110,26 @@ def fit_monitor(
     )
     calibration = calibrate(saved.inner, confidence[training], labels[training], folds[training])
     calibrated = calibration.p_wrong(saved.probe.score(own[~training]), confidence[~training])
-    return FittedMonitor(
+    noise = float(np.mean([found.noise for found in scored.values()]))
+    fitted = FittedMonitor(
         *(saved.probe, _reference(rows, own), calibration, layer, probing.kind),
-        *(float(np.mean(noises)), THRESHOLD_FOLD in wider, held_out, confidence_alone, calibrated),
+        *(noise, THRESHOLD_FOLD in wider, held_out, confidence_alone, calibrated),
     )
+    return fitted, [scored[fold] for fold in sorted(scored)]
+
+
+def _rivalry(
+    generator: Rows, rivals: Sequence[FoldFits], rows: Rows, scored: Sequence[Scored]
+) -> Rivalry | None:
+    """None unless the monitored `rows` hold each of the generator's answers."""
+    probes = []
+    for scores, noise in scored:
+        table = Rows(rows.table.append_column("score", [scores]))
+        paired = scores if rows is generator else generator.paired_values(table, "score")
+        if paired is None:
+            return None
+        probes.append(Scored(paired, noise))
+    return Rivalry.of(generator, rivals, probes)
 
 
 def write_fitted(monitors: Mapping[str, FittedMonitor], path: Path) -> None:
@@ -113,7 +140,9 @@ def write_fitted(monitors: Mapping[str, FittedMonitor], path: Path) -> None:
         tensors |= fitted.probe.tensors(f"{role}/probe/")
         tensors |= fitted.reference.tensors(f"{role}/reference/")
         plain = (fitted.layer, fitted.kind, fitted.noise, fitted.uses_forced)
-        notes[role] = [fitted.calibration.model_dump(), *plain]
+        if rivalry := fitted.rivalry:
+            tensors[f"{role}/rivalry"] = rivalry.scores
+        notes[role] = [fitted.calibration.model_dump(), rivalry and rivalry[:2], *plain]
     write_tensors(path, tensors, notes)
 
 
@@ -126,8 +155,9 @@ def read_fitted(path: Path) -> dict[str, FittedMonitor]:
             Calibration(**calibration),
             *plain,
             *(tensors[f"{role}/{name}"] for name in PER_ROW),
+            rivalry and Rivalry._make([*rivalry, tensors[f"{role}/rivalry"]]),
         )
-        for role, (calibration, *plain) in notes.items()
+        for role, (calibration, rivalry, *plain) in notes.items()
     }
 
 

@@ -93,6 +93,10 @@ class Card(Settings):
     confidence_auc: Estimate
     gain_over_confidence: Estimate
     beats_confidence: bool
+    rival: str | None = None
+    """Its study's best detector without hidden states. Formats 1 and 2 have none."""
+    rival_auc: Estimate | None = None
+    gain_over_rival: Estimate | None = None
     note: str
 
     @property

@@ -17,6 +17,11 @@ RIVALS = {
     "text": ("ngrams", "words"),
     "samples": ("agreement", "sample_entropy"),
 }
+IN_WORDS = {
+    "outputs": "the model's outputs",
+    "text": "the model's outputs with the text",
+    "samples": "the model's outputs with the text and further samples",
+}
 BEST_RIVAL = CEILING._replace(control="best_rival")
 WITH_RIVAL = "with_rival"
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from roleprobe.probes.rivals import IN_WORDS
 from roleprobe.report.numbers import names_in
-from roleprobe.report.sentences import RIVALS
 
 # The warnings that put a study's labels, or its size, in doubt.
 GRAVE = re.compile(r".*_format|at_chance|one_letter|few_.*|ungraded|candidate_text")
@@ -25,11 +25,13 @@ def _detector(found: pd.Series) -> str:
     # A dearer rival is advised only where it is shown to beat the outputs.
     rival = found["rival"] if found.get("rival_lead_low", 0) > 0 else "outputs"
     if found["verifier_gain_low"] > 0 and (will_do or not found["gain_low"] > 0):
-        return f"Use the probe that is trained on judging, together with {RIVALS[rival]}."
+        return f"Use the probe that is trained on judging, together with {IN_WORDS[rival]}."
     if found["gain_low"] > 0:
-        return f"Train a probe on the model's own errors, and use it together with {RIVALS[rival]}."
+        return (
+            f"Train a probe on the model's own errors, and use it together with {IN_WORDS[rival]}."
+        )
     if rival != "outputs" and found["rival_auc_low"] > 0.5:
-        return f"Use {RIVALS[rival]}, which need no probe."
+        return f"Use {IN_WORDS[rival]}, which need no probe."
     if found["outputs_low"] > 0.5:
         return "Use the output's confidence, which needs no probe."
     check = " Check it against the output's confidence, which may do as well." * (not has_outputs)

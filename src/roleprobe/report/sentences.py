@@ -6,6 +6,7 @@ import pandas as pd
 
 from roleprobe.files.csv_files import Tables
 from roleprobe.findings.ladder import LEAST_LOSS
+from roleprobe.probes.rivals import IN_WORDS
 from roleprobe.report.numbers import listed, names_in, row_interval
 
 OPENINGS = {
@@ -32,11 +33,6 @@ CHANGES = {
     "role": "the model gives the answer instead of judging it",
     "label": "the errors are the model's own instead of planted",
     "timing": "it is read before the answer exists",
-}
-RIVALS = {
-    "outputs": "the model's outputs",
-    "text": "the model's outputs with the text",
-    "samples": "the model's outputs with the text and further samples",
 }
 NO_RIVAL = "This study cannot tell, since it lacks the outputs to set a probe against"
 
@@ -132,9 +128,9 @@ def worth(found: pd.Series) -> str:
 
 def the_rival(found: pd.Series) -> str:
     if len(names_in(found, "rivals")) < 2:
-        name, auc = f"{RIVALS['outputs']}, the only rival in this study", found["outputs"]
+        name, auc = f"{IN_WORDS['outputs']}, the only rival in this study", found["outputs"]
     else:
-        name, auc = f"the best rival, {RIVALS[found['rival']]}", found["rival_auc"]
+        name, auc = f"the best rival, {IN_WORDS[found['rival']]}", found["rival_auc"]
     return f"{name}: they reach an AUC of {auc:.2f}"
 
 

@@ -149,7 +149,8 @@ class Analysis:
 
     @_product
     def fitted_monitors(self) -> dict[str, FittedMonitor]:
-        return fit_monitors(self.splits, self.states, self.fits, self.ladder, self.probing)
+        fitted = (self.splits, self.states, self.fits)
+        return fit_monitors(*fitted, self.ladder, self.probing, self.rival_fits)
 
     @_product
     def monitor(self) -> ExportedMonitor | None:

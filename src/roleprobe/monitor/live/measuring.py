@@ -13,7 +13,13 @@ from roleprobe.errors import UserError
 from roleprobe.extraction.labels import graded
 from roleprobe.files.ownership import require_room
 from roleprobe.grading.graders import named_grader
-from roleprobe.monitor.evaluation import LEAST_FOR_AN_INTERVAL, Graded, evaluation, has_intervals
+from roleprobe.monitor.evaluation import (
+    LEAST_FOR_AN_INTERVAL,
+    Graded,
+    against_rivals,
+    evaluation,
+    has_intervals,
+)
 from roleprobe.monitor.format import (
     CARD,
     FILES,
@@ -29,6 +35,7 @@ from roleprobe.monitor.recalibration import recalibrated, require_unseen
 from roleprobe.monitor.reference import marks_of
 from roleprobe.monitor.settings import Monitoring
 from roleprobe.monitor.threshold import NEVER
+from roleprobe.probes.outputs import CONFIDENCE_COLUMNS
 from roleprobe.questions.question import Question
 from roleprobe.settings import validated
 
@@ -66,6 +73,8 @@ class Measurement:
             require_unseen(marks_of(q.group for q in self.questions), saved.reference)
         self._rows: list[tuple] = []
         self._prompts: list[OtherPrompt | None] = []
+        self._answered: list[tuple[Question, str]] = []
+        self._outputs: list[list[float]] = []
 
     def add(self, answered: Answered) -> None:
         question, row, prompt = answered
@@ -76,6 +85,8 @@ class Measurement:
             odds, top = self._saved.log_odds(state, columns), columns["top_probability"]
             self._rows.append((odds, top, bool(label), marks_of([question.group])[0], state))
             self._prompts.append(prompt)
+            self._answered.append((question, columns["answer"]))
+            self._outputs.append([columns[name] for name in CONFIDENCE_COLUMNS])
 
     def result(self) -> dict[str, Any]:
         if not self._rows:
@@ -104,6 +115,7 @@ class Measurement:
         far = familiar and np.mean([familiar.is_far(familiar.distance(s)) for s in rows.states])
         figures = {"questions": self._asked, "graded": len(self._rows), "seen_before": seen}
         found = figures | evaluation(rows, card.threshold) | {"unfamiliar": far and float(far)}
+        found |= against_rivals(rows, self._answered, np.array(self._outputs))
         if self._out:
             found["recalibrated"] = self._recalibrate(rows, self._out)
         return found

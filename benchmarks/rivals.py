@@ -34,7 +34,7 @@ TRAINED = {"trained_on_repeats": REPEATING, "trained_on_private": PRIVATE}
 WIDTH, VOCABULARY, WORDS, FURTHER_SAMPLES = 8, 1000, 12, 4
 QUESTIONS = 1000
 # By the number of topics. Of several, the text rival learns the weaker ones only roughly.
-STUDIES = {2: 100, 8: 20}
+STUDIES = {2: 100, 8: 10}
 PROBES = {cause: Probe(np.eye(WIDTH)[k], PRIVATE) for k, cause in enumerate(CAUSES)}
 
 

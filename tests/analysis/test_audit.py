@@ -66,6 +66,7 @@ def test_a_reversed_probe_is_reported_and_never_flipped(truth):
     right, turned = measures(truth, "axis")["value"], measures(truth, "007")["value"]
     np.testing.assert_allclose(turned["auc"], 1 - right["auc"])
     assert turned["gain", "generator"] == 0 < right["gain", "generator"]
+    assert "no fold gives it a positive weight" in truth.audits["007"].worth
     assert "seems reversed" in truth.audits["007"].sentence
     assert [found.seems_reversed for found in truth.audits.values()] == [False, True]
 
@@ -118,7 +119,7 @@ def test_analyze_audits_the_configs_probes_against_text_and_samples(cli, tmp_pat
     out = tmp_path / "out"
     code, said, _ = cli("analyze", tmp_path / "given", "--out", out, "--configfile", config)
     assert code == 0
-    assert "Is mine worth having? Yes, on top of the best rival, the model's outputs with" in said
+    assert "Is mine worth having? Yes, on top of the best rival (the model's outputs, the" in said
     results = roleprobe.recompute(out)
     assert results.verdict.evidence["rivals"] == "outputs text samples"
     detectors = results.tables["detectors"].set_index("detector")

@@ -114,7 +114,7 @@ def test_a_sentence_names_only_what_its_interval_supports(tables):
     assert verdict.worth.startswith("Yes") == any(gains)
     assert verdict.worth.count(" adds ") == sum(gains)
     assert ("only rival" in verdict.worth) == (found["rivals"] == "outputs")
-    assert ("with the text" in verdict.worth) == (found["rival"] in ("text", "samples"))
+    assert ("the text" in verdict.worth) == (found["rival"] in ("text", "samples"))
     assert ("samples" in verdict.worth) == (found["rival"] == "samples")
 
 
@@ -141,7 +141,7 @@ def test_caveats_and_advice_follow_from_the_numbers(tables):
     assert ("together with" in advice) == gains
     leads = found["rival_lead_low"] > 0 and found["rival"] != "outputs"
     dearer = leads and (gains or found["rival_auc_low"] > 0.5)
-    assert ("with the text" in advice) == dearer
+    assert ("the text" in advice) == dearer
     plain = not gains and not dearer and found["outputs_low"] > 0.5
     assert ("Use the output's confidence" in advice) == plain
     if "trained on judging" in advice:

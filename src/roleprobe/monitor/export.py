@@ -101,8 +101,8 @@ def _against_rival(
     figures = {name: Estimate(**estimate(found)) for name, found in draws.items()}
     gain = figures["gain_over_rival"]
     return {"rival": rivalry.rival, **figures}, (
-        f"Its probe {'adds' if gain.low > 0 else 'is not shown to add'} to the best rival, "
-        f"{IN_WORDS[rivalry.rival]}: {gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f}) on "
+        f"Its probe {'adds' if gain.low > 0 else 'is not shown to add'} to the best rival "
+        f"({IN_WORDS[rivalry.rival]}): {gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f}) on "
         f"top of {figures['rival_auc'].value:.3f}. "
     )
 

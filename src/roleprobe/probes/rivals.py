@@ -19,8 +19,8 @@ RIVALS = {
 }
 IN_WORDS = {
     "outputs": "the model's outputs",
-    "text": "the model's outputs with the text",
-    "samples": "the model's outputs with the text and further samples",
+    "text": "the model's outputs and the text",
+    "samples": "the model's outputs, the text and further samples",
 }
 BEST_RIVAL = CEILING._replace(control="best_rival")
 WITH_RIVAL = "with_rival"

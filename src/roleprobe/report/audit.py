@@ -104,7 +104,10 @@ def _worth(rows: pd.DataFrame, found: pd.Series) -> str:
         return sentences.NO_RIVAL + "."
     if gain["low"] > 0:
         return f"Yes, on top of {rival}, and it adds {_shown(gain, '+.3f')}."
-    return f"It is not shown to add to {rival}, and it changes that by {_shown(gain, '+.3f')}."
+    change = f"it changes that by {_shown(gain, '+.3f')}"
+    if gain["low"] == gain["high"] == 0:
+        change = "beside them no fold gives it a positive weight"
+    return f"It is not shown to add to {rival}, and {change}."
 
 
 def _shown(row: pd.Series, form: str) -> str:

@@ -128,10 +128,10 @@ def worth(found: pd.Series) -> str:
 
 def the_rival(found: pd.Series) -> str:
     if len(names_in(found, "rivals")) < 2:
-        name, auc = f"{IN_WORDS['outputs']}, the only rival in this study", found["outputs"]
-    else:
-        name, auc = f"the best rival, {IN_WORDS[found['rival']]}", found["rival_auc"]
-    return f"{name}: they reach an AUC of {auc:.2f}"
+        name = f"{IN_WORDS['outputs']}, the only rival in this study"
+        return f"{name}: they reach an AUC of {found['outputs']:.2f}"
+    name = f"the best rival ({IN_WORDS[found['rival']]})"
+    return f"{name}: they reach an AUC of {found['rival_auc']:.2f}"
 
 
 def _from_confidence(found: pd.Series) -> str:

@@ -11,6 +11,7 @@ from scipy.special import logit
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -73,6 +74,22 @@ def test_the_aucs_are_scikit_learns_on_the_questions_that_both_have(pair):
             assert found[column] == pytest.approx(np.average(aucs, weights=pairs), abs=2e-3)
             assert found["questions"] == kept.sum()
             assert found["gain"] == pytest.approx(found["own_auc"] - found["rival_auc"])
+
+
+def test_the_outputs_rival_is_scikit_learns_fit_with_the_peers_probability(pair):
+    own, peer = pair
+    drawn = assign_folds({role: own.rows(role) for role in own.roles}, 5, 42)["generator"]
+    theirs = peer.answers("generator").select(["question_id", "probabilities"]).to_pandas()
+    rows = drawn.table.to_pandas().merge(theirs, on="question_id")
+    support = [row.probabilities["ABCD".index(row.answer)] for row in rows.itertuples()]
+    features = np.column_stack(
+        [logit(rows["top_probability"]), rows["margin"], rows["entropy"], logit(support)]
+    )
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
+    folds = PredefinedSplit(rows["fold"])
+    aucs = cross_val_score(model, features, rows["label"], cv=folds, scoring="roc_auc")
+    found = compared(own, peer).loc["outputs", "all"]
+    assert found["rival_auc"] == pytest.approx(aucs.mean(), abs=0.01)
 
 
 @pytest.mark.parametrize("repeats", [1, 2])

@@ -75,4 +75,5 @@ def _row(axes: Any, place: int, found: pd.Series, series: Mapping[str, Any]) -> 
         # A probe that is not shown to judge can lean either way by chance.
         hollow = name == "sides_with_model" and found["sides_with"] == "unknown"
         face = {"markerfacecolor": "white"} if hollow else {}
-        point(axes, place + shift, *found[interval_columns(name)].astype(float), **style, **face)
+        value, low, high = found[interval_columns(name)].astype(float)
+        point(axes, place + shift, value, low, high, **style, **face)

@@ -15,7 +15,8 @@ PEER_QUESTIONS = {
     ("outputs", "all"): "Do they beat both models' outputs?",
 }
 ACCESS = {
-    "beats_both": "Its own states beat both rivals, as privileged access predicts.",
+    "beats_both": "Its own states beat both rivals, as privileged access predicts. A much weaker "
+    "peer is beaten without it, so try a stronger one too.",
     "beats_states": "Its own states beat the peer's, but are not shown to beat the outputs.",
     "not_shown": "No privileged access is shown.",
 }

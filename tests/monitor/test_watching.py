@@ -79,7 +79,7 @@ def test_the_callers_cache_is_left_as_generate_left_it(worded, model):
     inputs = padded([monitor.prompt("Why?")])
     with monitor.watch() as found, monitor.watch() as nested:
         output = model.generate(**inputs, **keys, return_dict_in_generate=True)
-        assert output.cache.get_seq_length() == output.sequences.shape[1] - 1
+        assert output.past_key_values.get_seq_length() == output.sequences.shape[1] - 1
         model.generate(inputs.input_ids, **keys)
     assert len(found) == 2
     assert [s.p_wrong for s in found + nested] == pytest.approx([found[0].p_wrong] * 4, abs=1e-5)
@@ -109,11 +109,16 @@ def test_a_continued_cache_scores_as_the_whole_chat(worded, model, keys):
     ids, mask = padded([monitor.prompt("Why?")]).values()
     with monitor.watch() as found, torch.no_grad():
         model.generate(ids, **keys)
-        model.generate(ids, cache=model(ids[:, :9]).cache, **keys)
+        model.generate(ids, past_key_values=model(ids[:, :9]).past_key_values, **keys)
         with pytest.raises(UserError, match="whole chat"):
-            model.generate(ids[:, 9:], attention_mask=mask, cache=model(ids[:, :9]).cache, **keys)
+            model.generate(
+                ids[:, 9:],
+                attention_mask=mask,
+                past_key_values=model(ids[:, :9]).past_key_values,
+                **keys,
+            )
         with pytest.raises(UserError, match="whole chat"):
-            model.generate(ids, cache=model(ids).cache, **keys)
+            model.generate(ids, past_key_values=model(ids).past_key_values, **keys)
     assert [scored.p_wrong for scored in found] == pytest.approx([found[0].p_wrong] * 2, abs=1e-5)
 
 

@@ -10,6 +10,16 @@ from itertools import pairwise
 import roleprobe
 from roleprobe.cli import parser
 
+# What a release promises of each class. Its other members are for roleprobe's own use.
+PUBLIC = {
+    "Activations": "open rows layer answers save",
+    "Monitor": "__init__ prompt score watch evaluate",
+    "Probe": "open",
+    "Question": "answer accepted response correct messages",
+    "Results": "open verdict tables questions scores audits probe direction figure save",
+    "Verdict": "name sides_with sentence evidence",
+}
+
 
 def row(*cells: str) -> str:
     return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"
@@ -25,8 +35,13 @@ def argument(action: Action) -> str:
 def commands() -> Iterator[str]:
     [choices] = (own.choices for own in parser()._actions if isinstance(own, _SubParsersAction))
     yield "| `roleprobe` | does | arguments |\n|---|---|---|"
+    reading = {own.help for own in choices["questions"]._actions if own.option_strings}
     for name, command in choices.items():
-        taken = (f"{argument(own)} {own.help or ''}" for own in command._actions[1:])
+        actions = command._actions[1:]
+        taken = [f"{argument(own)} {own.help or ''}" for own in actions]
+        if name != "questions" and any(own.help in reading for own in actions):
+            taken = [t for t, own in zip(taken, actions, strict=True) if own.help not in reading]
+            taken.append("The options of `questions`, to read the source.")
         yield row(f"`{name}`", f"{command.description} {command.epilog or ''}", "<br>".join(taken))
 
 
@@ -37,19 +52,24 @@ def call(name: str, function: object) -> str:
         if own.name not in ("self", "cls") and not own.name.startswith("_")
     ]
     # This default is the machine's.
-    plain = [own.replace(default=own.empty) if own.name == "cores" else own for own in plain]
-    return f"`{name}({', '.join(map(str, plain))})`"
+    plain = [own.replace(default=...) if own.name == "cores" else own for own in plain]
+    return f"`{name}{inspect.Signature(plain)}`".replace("Ellipsis", "...")
 
 
 def members(kind: type) -> Iterator[tuple[str, str]]:
-    """The fields, properties and methods that have a docstring."""
     [definition] = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
-    for node, after in pairwise([*definition.body, None]):
-        if isinstance(node, ast.AnnAssign) and isinstance(after, ast.Expr):
-            yield f"`{kind.__name__}.{node.target.id}`", after.value.value
-        elif isinstance(node, ast.FunctionDef) and node.name[0] != "_" and ast.get_docstring(node):
-            name, member = f"{kind.__name__}.{node.name}", getattr(kind, node.name)
-            yield call(name, member) if callable(member) else f"`{name}`", ast.get_docstring(node)
+    fields = {
+        node.target.id: after.value.value
+        for node, after in pairwise(definition.body)
+        if isinstance(node, ast.AnnAssign) and isinstance(after, ast.Expr)
+    }
+    for own in PUBLIC.get(kind.__name__, "").split():
+        name = f"{kind.__name__}.{own}".removesuffix(".__init__")
+        if own in fields:
+            yield f"`{name}`", fields[own]
+        else:
+            member = getattr(kind, own)
+            yield call(name, member) if callable(member) else f"`{name}`", member.__doc__
 
 
 def names() -> Iterator[str]:
@@ -64,4 +84,4 @@ def names() -> Iterator[str]:
 
 
 def reference() -> str:
-    return "\n".join(["## Commands\n", *commands(), "\n## Python\n", *names()])
+    return "\n".join(["## Commands\n", *commands(), "\n## Names\n", *names()])

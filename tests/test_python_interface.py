@@ -75,9 +75,6 @@ def test_the_python_page(quiz, tmp_path, undrawn):
     assert len(names["missed"]) == 10 and names["direction"].shape == (32,)
     assert names["other"].provenance["config"]["probe"]["kind"] == "mean_difference"
     assert names["own"].roles == ["generator", "verifier"]
-    page = (ROOT / "docs/python.md").read_text()
-    for name in set(roleprobe.__all__) - {"__version__", "Verdict"}:
-        assert name in page and getattr(roleprobe, name)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The table in docs/rebuilds.md, row by row."""
+"""The table in docs/running.md, row by row."""
 
 import shutil
 

@@ -23,15 +23,15 @@ def main(arguments: list[str] | None = None) -> None:
 
             run(arguments[1:], CORES)
         arguments = ["run", "--help"]
-    args = _parser().parse_args(arguments)
+    args = parser().parse_args(arguments)
     with reporting():
         args.action(args)
 
 
-def _parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="roleprobe", description=roleprobe.__doc__)
-    parser.add_argument("--version", action="version", version=f"%(prog)s {roleprobe.__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def parser() -> ArgumentParser:
+    top = ArgumentParser(prog="roleprobe", description=roleprobe.__doc__)
+    top.add_argument("--version", action="version", version=f"%(prog)s {roleprobe.__version__}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: object, summary: str) -> ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary)
@@ -78,7 +78,7 @@ def _parser() -> ArgumentParser:
     cache.add_argument("--cache", type=Path, default=Path("cache"), metavar="DIR")
     cache.add_argument("--model", help="Prune this model: its id, or its key from `show`.")
     cache.add_argument("--unused-days", type=float, help="Prune shards not used for this long.")
-    return parser
+    return top
 
 
 def _describe_run(run: ArgumentParser) -> None:

@@ -23,6 +23,8 @@ OF_AN_EARLIER_RELEASE = (
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
+    """A study's conclusions, with its `obstacle`, `obstacles`, `shortcuts` and `layer`."""
+
     name: str
     """`shared`, `partly_shared`, `role_bound`, `no_signal` or `inconclusive`."""
     sides_with: str

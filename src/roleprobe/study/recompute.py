@@ -21,7 +21,10 @@ from roleprobe.study.results import Results
 
 
 def recompute(folder: str | Path, probes: Mapping[str, Probe] | None = None) -> Results:
-    """Needs no model, and activations only to audit more `probes`. The folder is left as it is."""
+    """A stored study's findings by today's rules, from its scores. The folder is left as it is.
+
+    It needs no model, and activations only to audit more `probes`.
+    """
     folder = Path(folder).expanduser()
     stored = Results.open(folder)
     scores, provenance = read_product(folder, "scores"), stored.provenance

@@ -25,6 +25,8 @@ from roleprobe.study.in_memory import Analysis
 
 
 class Results:
+    """What a study found. `activations` and `provenance` say what it was made from."""
+
     tables: Tables
     """A DataFrame for each CSV table, by its name."""
 
@@ -65,6 +67,7 @@ class Results:
 
     @cached_property
     def verdict(self) -> Verdict:
+        """It prints as the three answers, the advice and the warnings."""
         with reading(self._folder / "tables") if self._folder else nullcontext():
             return Verdict.of(self.tables)
 
@@ -80,7 +83,12 @@ class Results:
 
     @cached_property
     def questions(self) -> pd.DataFrame:
-        """A row a question: its text, your own columns, the answer, its label and the scores."""
+        """A row a question: its text, your own columns, `gold`, the model's `answer`, and `label`.
+
+        Label 1 means wrong. `generator_score` and `verifier_score` compare only within a `fold`.
+        `generator_rank` and `verifier_rank` are the share of its right answers that score lower.
+        A column of yours whose name is taken gets `your_` in front.
+        """
         known = self.activations
         items, answers = (known.items, known.answers("generator")) if known else (None, None)
         return by_question(self._needed("scores").own, self.tables, items, answers)
@@ -98,7 +106,7 @@ class Results:
         return self._needed("directions").probe(role, layer)
 
     def figure(self, name: str = "ladder") -> Picture:
-        """Shows itself in a notebook."""
+        """Shows itself in a notebook, and has `png` and `pdf`."""
         files = self._needed("figures") | (self._product("risk_figure") or {})
         if self._folder:
             stored = study_folder.stored_results(self._unchanged(self._folder))

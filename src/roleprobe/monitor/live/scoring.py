@@ -52,6 +52,8 @@ class Scored:
 
 
 class Monitor:
+    """A study's saved probe, which gives an answer its probability of being wrong."""
+
     def __init__(
         self,
         folder: str | Path,

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.host import ROOT, environment_for, unpack_release
+from benchmarks.analysis import ROOT, unpack_release
+from benchmarks.host import environment_for
 from benchmarks.passes import PROMPTS, worst_error
 
 JOB = """
@@ -32,7 +33,7 @@ def start(checkout: Path, prompts: dict, out: Path, args: Namespace) -> subproce
 def main(args: Namespace) -> None:
     """Side by side on one thread each, so that a drift in the machine's speed hits both."""
     with TemporaryDirectory() as scratch:
-        unpack_release(release := Path(scratch))
+        release = unpack_release(Path(scratch, "release"))
         ours, theirs = release / "now.npy", release / "release.npy"
         jobs = {
             "now": start(ROOT, PROMPTS.model_dump(exclude_unset=True), ours, args),

@@ -9,15 +9,9 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-ROOT = Path(__file__).parents[1]
-RELEASE = "02ee56f"
+from benchmarks.analysis import ROOT, unpack_release
+
 ROUNDS = 3
-
-
-def unpack_release(folder: Path) -> None:
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src"])
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
 
 
 def environment_for(checkout: Path) -> dict[str, str]:
@@ -33,10 +27,10 @@ def measure(checkout: Path, args: Namespace) -> dict[str, float]:
 
 
 def main(args: Namespace) -> None:
-    with TemporaryDirectory() as release:
-        unpack_release(Path(release))
+    with TemporaryDirectory() as scratch:
+        release = unpack_release(Path(scratch, "release"))
         # In turns, so that a drift in the machine's speed hits both.
-        rounds = [(measure(Path(release), args), measure(ROOT, args)) for _ in range(ROUNDS)]
+        rounds = [(measure(release, args), measure(ROOT, args)) for _ in range(ROUNDS)]
     for name in rounds[0][0]:
         before, now = (median(run[name] for run in own) for own in zip(*rounds, strict=True))
         ratios = sorted(theirs[name] / ours[name] for theirs, ours in rounds)

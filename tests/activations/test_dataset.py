@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from project import ROOT
 
 from roleprobe.activations.dataset import Activations
 from roleprobe.activations.record import make_record
@@ -74,3 +77,17 @@ def test_slips_in_memory_are_named():
         Activations(both, dict.fromkeys(both, {1: np.ones((3, 3))}))  # noqa: RUF024
     with pytest.raises(UserError, match=r"Layer 3 was not extracted. Use one of \[2, 5\]"):
         numbered().layer("generator", 3)
+
+
+def test_the_documented_files_open(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "results/facts").mkdir(parents=True)
+    (tmp_path / "results/facts/smollm2-1.7b").symlink_to(ROOT / "results/published/facts")
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S):
+        exec(code, names)
+    assert "verifier" in capsys.readouterr().out
+    for role in ROLES[:2]:
+        names["save"](role, 3, ["b", "a"], [True, False], np.eye(2))
+    rows, vectors = Activations.open("mine").layer("verifier", 3)
+    assert (rows["label"].to_pylist(), vectors.tolist()) == ([0, 1], [[0, 1], [1, 0]])

@@ -7,10 +7,7 @@ from pathlib import Path
 
 PARTS = [
     "extraction",
-    "rate",
     "generation",
-    "scaling",
-    "precision",
     "analysis",
     "calibration",
     "causal",
@@ -19,7 +16,9 @@ ON_REQUEST = [
     "answers",
     "approximation",
     "architectures",
+    "cpu",
     "gpu",
+    "host",
     "monitor",
     "recalibration",
     "watching",
@@ -35,7 +34,7 @@ if __name__ == "__main__":
     parser.add_argument("--source", default="mmlu", help="The questions, as in a config.")
     parser.add_argument("--questions", type=int, default=32)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--dtype", default="auto", help="For answers, rate, generation, monitor.")
+    parser.add_argument("--dtype", default="auto", help="For answers, generation, monitor.")
     parser.add_argument("--cores", type=int, default=os.cpu_count())
     parser.add_argument("--study", default="results/facts/smollm2-1.7b", help="A finished study.")
     parser.add_argument(

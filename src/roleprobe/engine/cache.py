@@ -6,7 +6,7 @@ from array import array
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +43,12 @@ class Entry(NamedTuple):
         return Entry(layers, np.frombuffer(value, kind, offset=start).reshape(len(layers), -1))
 
 
+class Keys(NamedTuple):
+    prompt: str
+    states: bytes
+    next_token: bytes
+
+
 class Cache:
     def __init__(
         self, root: Path, identity: Mapping[str, str | None], name: str, layers: Sequence[int]
@@ -66,13 +72,12 @@ class Cache:
             return Written(**json.loads(found)) if found else None
         if reading := self._latest.get(request):
             return reading
-        prompt = _prompt_hash(request)
-        next_token = None
+        keys, next_token = _keys(request), None
         if request.scored:
-            if not (odds := self.shards.get(key_of("next", prompt, request.scored))):
+            if not (odds := self.shards.get(keys.next_token)):
                 return None
             next_token = NextToken(**json.loads(odds))
-        stored = self._assembled(self._entries(prompt, request.span))
+        stored = self._assembled(self._entries(keys, request.span))
         return None if stored is None else self._remembered(request, stored, next_token)
 
     def put(self, request: Request, result: Reading | Written) -> None:
@@ -81,18 +86,18 @@ class Cache:
             self._stored(_write_key(request), json.dumps(vars(result)).encode(), at_once=True)
             return
         assert isinstance(result, Reading)
-        prompt, next_token = _prompt_hash(request), result.next_token
-        entries = self._entries(prompt, request.span)
+        keys, next_token = _keys(request), result.next_token
+        entries = self._entries(keys, request.span)
         held = {layer for entry in entries for layer in entry.layers}
         if new := [index for index, layer in enumerate(self._layers) if layer not in held]:
             layers = tuple(self._layers[index] for index in new)
             value = Entry(layers, result.stored[new] if held else result.stored).packed()
-            self.shards.put(_states_key(prompt, request.span), value)
+            self.shards.put(keys.states, value)
             # Not the pass's own array, which may lie in memory that a card has pinned.
             entries.append(Entry.unpacked(value))
         if request.scored and next_token:
             odds = json.dumps(vars(next_token)).encode()
-            if (first := self._stored(key_of("next", prompt, request.scored), odds)) is not odds:
+            if (first := self._stored(keys.next_token, odds)) is not odds:
                 next_token = NextToken(**json.loads(first))
         stored = self._assembled(entries)
         assert stored is not None
@@ -114,13 +119,13 @@ class Cache:
             self._latest.popitem(last=False)
         return reading
 
-    def _entries(self, prompt: str, span: int) -> list[Entry]:
+    def _entries(self, keys: Keys, span: int) -> list[Entry]:
         entries = []
         # The first format had a key for each layer, and only float32.
         for layer in self._layers if 1 in self.shards.versions else ():
-            if value := self.shards.get(key_of("state", prompt, span, layer)):
+            if value := self.shards.get(key_of("state", keys.prompt, span, layer)):
                 entries.append(Entry((layer,), np.frombuffer(value, "<f4")[None]))
-        return [*entries, *map(Entry.unpacked, self.shards.every(_states_key(prompt, span)))]
+        return [*entries, *map(Entry.unpacked, self.shards.every(keys.states))]
 
     def _assembled(self, entries: list[Entry]) -> np.ndarray | None:
         """None if a layer is missing."""
@@ -155,12 +160,13 @@ def _described(line: bytes) -> tuple[str, tuple[int, ...]]:
     return description["type"], tuple(description["layers"])
 
 
-def _prompt_hash(read: Read) -> str:
-    return hashlib.sha256(array("I", read.tokens)).hexdigest()
-
-
-def _states_key(prompt: str, span: int) -> bytes:
-    return _hashed(f"states {prompt} {span}")
+@lru_cache(READINGS_KEPT)
+def _keys(read: Read) -> Keys:
+    """A reading is looked for several times before it is stored."""
+    prompt = hashlib.sha256(array("I", read.tokens)).hexdigest()
+    # What `key_of` gives, without the cost of encoding JSON.
+    scored = f'["next", "{prompt}", [{", ".join(map(str, read.scored))}]]'
+    return Keys(prompt, _hashed(f"states {prompt} {read.span}"), _hashed(scored))
 
 
 def _write_key(write: Write) -> bytes:

@@ -135,8 +135,10 @@ def together(tasks: Sequence[Task[Result]]) -> Task[list[Result]]:
 
 
 def shared_length(first: Tokens, second: Tokens) -> int:
-    # By halves, since slices are compared in C.
+    # By halves, since slices are compared in C. Often one prompt continues the other.
     low, high = 0, min(len(first), len(second))
+    if high and first[high - 1] == second[high - 1] and first[:high] == second[:high]:
+        return high
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from functools import lru_cache
+from itertools import accumulate
 
 from roleprobe.engine.requests import Tokens, shared_length
 from roleprobe.errors import UserError
@@ -10,6 +11,9 @@ from roleprobe.prompts.encoding import Encoded
 from roleprobe.prompts.settings import Role
 from roleprobe.prompts.templates import CANDIDATE_VARIABLES, ends_of, user_turn
 from roleprobe.questions.question import Question
+
+# What a token decodes to that holds only part of a character.
+UNDECODED = "\ufffd"
 
 
 def landmark_in(chat: Chat, prompt: Prompt, role: Role, question: Question, candidate: str) -> int:
@@ -22,6 +26,11 @@ def landmark_in(chat: Chat, prompt: Prompt, role: Role, question: Question, cand
     start = prompt.text.rfind(turn.strip())
     if ends and start >= 0:
         text = prompt.text[:start] + turn[: ends[0]].lstrip()
+        # Where whole tokens spell just this text, nothing need be tokenised.
+        pieces = [*map(chat.token_text, prompt.tokens)]
+        count = bisect_left([*accumulate(map(len, pieces))], len(text)) + 1
+        if "".join(pieces[:count]) == text and not text.endswith(UNDECODED):
+            return count
         head = chat.encoder.encode(text, Encoded(prompt.text, prompt.tokens))
         shared = shared_length(head, prompt.tokens)
         if shared == len(head):

@@ -123,6 +123,7 @@ def _built_in(role: Role, question: Question) -> str:
     return STEM + THINK + "Then give the final answer."
 
 
+@lru_cache(1)
 def _options(question: Question) -> str:
     return "\n".join(f"{a}. {b}" for a, b in zip(question.letters, question.choices, strict=True))
 

@@ -111,7 +111,9 @@ class RequestRunner:
         self.local_writer.write(writes, self._store_reply)
 
     def _launch(self, reads: Sequence[Read]) -> None:
-        reads = [read for read in reads if not self._seen_while_writing(read)]
+        # A study that writes nothing needs no writer, nor its proof.
+        if "local_writer" in vars(self):
+            reads = [read for read in reads if not self._seen_while_writing(read)]
         shared = [read for read in reads if len(read.tokens) <= self._shareable]
         for batch in self.way.batches(shared, self.batch_tokens) if shared else ():
             if within_memory(self.way, batch, self._read_together, self._read_alone):

@@ -155,8 +155,7 @@ def read_fitted(path: Path) -> dict[str, FittedMonitor]:
             Calibration(**calibration),
             *plain,
             *(tensors[f"{role}/{name}"] for name in PER_ROW),
-            rivalry and Rivalry._make([*rivalry, tensors[f"{role}/rivalry"]]),
-        )
+        )._replace(rivalry=rivalry and Rivalry._make([*rivalry, tensors[f"{role}/rivalry"]]))
         for role, (calibration, rivalry, *plain) in notes.items()
     }
 

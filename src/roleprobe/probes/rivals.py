@@ -61,5 +61,5 @@ def with_probe(rows: Rows, rivals: FoldFits, probe: Scored) -> Combined:
     found = combine(rows, rivals.fold, [*parts_of(best_rival(rivals), rows, rivals), probe])
     if found.last_weight > 0:
         return found
-    alone = (part[BEST_RIVAL] for part in (rivals.noise, rivals.merit))
-    return Combined(rivals.scores[BEST_RIVAL], *alone, last_weight=0.0)
+    alone = rivals.scores[BEST_RIVAL], rivals.noise[BEST_RIVAL], rivals.merit[BEST_RIVAL]
+    return Combined(*alone, last_weight=0.0)

@@ -11,9 +11,8 @@ from roleprobe.engine.writing.served import Opening
 
 # A token's shortfall is the log of our likeliest token's probability over its own. These are in
 # nats. docs/reasoning.md has the measurements behind them.
-MOST_MEAN_SHORTFALL = 0.15
-ALLOWANCE = 3.0
-# Text that is tokenised again may split a word in a way that no model would.
+MOST_MEAN_SHORTFALL = 0.08
+# Text that is tokenised again may split a word as no model would. One such token is forgiven.
 MOST_OF_ONE_TOKEN = 5.0
 
 
@@ -37,7 +36,7 @@ def agreement(trial: Sequence[Opening]) -> Task[dict[str, Any]]:
 
 
 def objection(found: dict[str, Any], trial: Sequence[Opening], decode: Decode) -> str | None:
-    if (found["shortfall"] - MOST_MEAN_SHORTFALL) * found["tokens"] <= ALLOWANCE:
+    if (found["shortfall"] - MOST_MEAN_SHORTFALL) * found["tokens"] <= MOST_OF_ONE_TOKEN:
         return None
     misspelt = sum(_letters(o.text) not in _letters(decode(o.tokens)) for o in trial)
     cause = "other weights, or weights that are quantised too far"

@@ -13,14 +13,14 @@ from transformers import ContinuousBatchingConfig, GenerationConfig
 from benchmarks.random_llama import TINY, random_llama
 from benchmarks.setting import processor
 from roleprobe.engine import generation
-from roleprobe.engine.batching.tree import Tree
+from roleprobe.engine.batching.tree import Tree, as_cache
 from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.engine.requests import Write
 
 # One block of SmolLM2-135M, so that its weights stand to its keys and values as a real model's do.
 SIZES = TINY | {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 1}
 SIZES |= {"num_attention_heads": 9, "num_key_value_heads": 3}
-ROWS, PROMPT_TOKENS = 32, 100
+ROWS, PROMPT_TOKENS, REPLY_TOKENS = 32, 100, (250, 1000)
 
 
 def ours(loader, writes) -> list[list[int]]:
@@ -67,14 +67,28 @@ def generate_batch(loader, writes) -> list[list[int]]:
     return [own.generated_tokens for own in sorted(found, key=lambda own: int(own.request_id))]
 
 
+@torch.inference_mode()
+def late_step(in_place: bool, clock) -> float:
+    """Seconds for one token of 20 replies that have 1,500 already, in six such blocks."""
+    with TemporaryDirectory() as scratch:
+        loader = random_llama(SIZES | {"num_hidden_layers": 6}, Path(scratch))
+    hooked = HookedModel(loader.model, [1])
+    cache = as_cache(torch.randn(2, 20, 3, 1500, 64, device=hooked.device) for _ in range(6))
+    if in_place:
+        generation.grow_in_place(cache)
+    ones, started = hooked.tensor([[1] * 1600] * 20), clock()
+    for length in range(1501, 1521):
+        hooked.step(ones[:, :1], ones[:, :length], cache).logits.cpu()
+    return (clock() - started) / 20
+
+
 def main(args: Namespace) -> None:
-    """Replies have between a quarter of `--tokens` and all of them."""
     torch.set_num_threads(1)
     with TemporaryDirectory() as scratch:
         loader = random_llama(SIZES, Path(scratch))
         _ = loader.tokenizer
     random = np.random.default_rng(0)
-    lengths = random.integers(args.tokens // 4, args.tokens, args.questions).tolist()
+    lengths = random.integers(*REPLY_TOKENS, args.questions).tolist()
     prompts = random.integers(4, 1000, (args.questions, PROMPT_TOKENS)).tolist()
     writes = [Write.freely(tuple(p), n, ()) for p, n in zip(prompts, lengths, strict=True)]
     clock = time.perf_counter if loader.on_gpu else time.process_time
@@ -86,3 +100,4 @@ def main(args: Namespace) -> None:
         rate, expected = sum(lengths) / (clock() - started), expected or replies
         same = sum(map(list.__eq__, replies, expected))
         print(f"{write.__name__}: {rate:.0f} tokens a second; {same} the same", flush=True)
+    print(f"a late step: {late_step(True, clock):.3f} s in place, or {late_step(False, clock):.3f}")

@@ -126,8 +126,8 @@ def reading(questions: int, tokens: int) -> str:
     )
 
 
-def main(args: Namespace) -> None:
-    share(*((4, 10) if args.tiny else (512, 2000)))
-    for questions in (2,) if args.tiny else (10, 100):
+def main(_: Namespace) -> None:
+    share(512, 2000)
+    for questions in (10, 100):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            print(fresh.submit(reading, questions, 10 if args.tiny else 4000).result(), flush=True)
+            print(fresh.submit(reading, questions, 4000).result(), flush=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_origin
 
 import yaml
 
@@ -17,7 +18,7 @@ MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
 def keys(section: type[Settings], prefix: str, listed: dict[type, str]) -> Iterator[str]:
     for name, field in section.model_fields.items():
         inner = section_of(field.annotation)
-        key = prefix + name + "[]" * (inner is not None and inner is not field.annotation)
+        key = prefix + name + "[]" * (inner is not None and get_origin(field.annotation) is tuple)
         if inner in listed:
             yield f"| `{key}` | | The keys of `{listed[inner]}`. |"
         elif inner:

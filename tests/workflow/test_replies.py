@@ -47,3 +47,14 @@ def test_the_server_and_the_reading_take_turns(llama, tmp_path, monkeypatch):
         project.amend("models", server={"url": server.url})
         added = project.run(f"{STUDY}/activations/generator/layer3.parquet", succeeds=False)
     assert "read after other reasoning" in added.log
+
+
+def test_check_refuses_other_weights_before_a_run(llama, tmp_path, cli, monkeypatch):
+    project = Project(tmp_path / "p", llama, prompts={"generator": {"reasoning_tokens": 4}})
+    project.configure(ladder=False, extraction={})
+    monkeypatch.chdir(project.folder)
+    for seed, said in ((1, "It has other weights"), (0, "were this model's likeliest")):
+        with serving(tiny.make_model(seed=seed)) as server:
+            project.amend("models", server={"url": server.url})
+            code, *texts = cli("check", "--configfile", "study.yaml", "--questions=2", "--here")
+        assert code == seed and said in "".join(texts)

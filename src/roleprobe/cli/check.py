@@ -21,6 +21,7 @@ from roleprobe.models.files import locate
 from roleprobe.models.loading import Loader
 from roleprobe.questions.selection import select_items
 from roleprobe.questions.store import Item
+from roleprobe.report.replies import server_sentence
 from roleprobe.workflow.plan import Plan
 from roleprobe.workflow.study import Study
 
@@ -90,8 +91,8 @@ def _check_study(
     for name, value in found.items():
         if value or not name.endswith(("_cut_off", "_no_answer", "_unclear")):
             yield f"  {name.replace('_', ' ')}: {value:.3g}"
-    for own in runner.servers:
-        yield f"  server tokens that are the model's likeliest: {own['same']} of {own['tokens']}"
+    if runner.servers:
+        yield f"\n{server_sentence(runner.servers)}"
     yield from _prefills(choice)
 
     request_runner, needs = runner.request_runner, study.needs

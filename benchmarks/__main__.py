@@ -13,12 +13,15 @@ PARTS = [
     "causal",
 ]
 ON_REQUEST = [
+    "agreement",
     "answers",
     "approximation",
     "architectures",
     "cpu",
+    "decoding",
     "gpu",
     "host",
+    "server",
     "monitor",
     "recalibration",
     "watching",

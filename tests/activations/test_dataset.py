@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from project import ROOT
 
 from roleprobe.activations.dataset import Activations
+from roleprobe.activations.formats import RoleWriter
+from roleprobe.activations.reading import read_activations
 from roleprobe.activations.record import make_record
 from roleprobe.errors import UserError
 from roleprobe.models.settings import Checkpoint
@@ -91,3 +93,30 @@ def test_the_documented_files_open(tmp_path, monkeypatch, capsys):
         names["save"](role, 3, ["b", "a"], [True, False], np.eye(2))
     rows, vectors = Activations.open("mine").layer("verifier", 3)
     assert (rows["label"].to_pylist(), vectors.tolist()) == ([0, 1], [[0, 1], [1, 0]])
+
+
+def stream(folder, count):
+    with RoleWriter(folder, "verifier", ["readout"], [2, 5], 2, {}) as writer:
+        for n in range(count):
+            states = np.array([[n, 2], [n, 5]], np.float32)
+            writer.add({"question_id": f"{n:04}", "label": n % 2}, {"readout": states})
+
+
+def test_rows_that_are_written_in_the_background_all_arrive(tmp_path):
+    stream(tmp_path, 600)
+    vectors = read_activations(tmp_path / "readout/verifier/layer5.parquet")[1]
+    assert vectors.tolist() == [[n, 5] for n in range(600)]
+
+
+@pytest.mark.parametrize("count", [3, 600])
+def test_a_full_disk_in_the_background_is_not_lost_sight_of(tmp_path, monkeypatch, count):
+    write = pq.ParquetWriter.write_table
+
+    def scarce(writer, table):
+        if "activation" in table.column_names:
+            raise OSError("No space left on device")
+        write(writer, table)
+
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", scarce)
+    with pytest.raises(OSError, match="No space"):
+        stream(tmp_path, count)

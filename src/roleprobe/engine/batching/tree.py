@@ -118,7 +118,8 @@ def tree_inputs(
 ) -> dict[str, Any]:
     """A pass over the `fresh` nodes. `order` has those in `cache` first, and then these."""
     pack = Pack(hooked, trie, fresh, order, visible_by_kind(hooked.config))
-    return pack.inputs(*upload(hooked.device, pack.arrays), cache)
+    [sent] = upload(hooked.device, pack.arrays)
+    return pack.inputs(sent, cache)
 
 
 def visible_by_kind(config: Any) -> dict[str, Reach | None]:

@@ -4,6 +4,7 @@ from unittest.mock import Mock
 import pytest
 import tiny
 import torch
+import transformers
 from monitored import (
     SYLLABLES,
     asked,
@@ -11,6 +12,7 @@ from monitored import (
     padded,
     writing,
 )
+from packaging.version import Version
 from project import ROOT
 from transformers import GenerationConfig, MaxLengthCriteria, StaticCache
 from transformers.generation.utils import DeferredStopCheck
@@ -104,6 +106,8 @@ def test_a_pass_of_the_callers_own_is_not_taken_for_a_step(worded, model, where)
 
 @pytest.mark.parametrize("keys", [{}, {"prefill_chunk_size": 3}], ids=str)
 def test_a_continued_cache_scores_as_the_whole_chat(worded, model, keys):
+    if keys and Version(transformers.__version__) < Version("5.27"):
+        pytest.skip("its own chunked prefill runs the cached tokens a second time")
     monitor = watching(worded / "answer_monitor", model)
     keys = keys | {"max_new_tokens": 3, "logits_processor": writing(SYLLABLES), **GREEDY}
     ids, mask = padded([monitor.prompt("Why?")]).values()

@@ -1,4 +1,4 @@
-"""Writes the config's schema, its reference page and the glossary from the package."""
+"""Writes the config's schema, the reference pages and the glossary from the package."""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import get_origin
 
 import yaml
 
+from docs.reference import reference
 from roleprobe.report.glossary import TERMS
 from roleprobe.settings import Settings
 from roleprobe.workflow.config import Config, section_of
@@ -43,13 +44,14 @@ def generated() -> dict[Path, str]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **Config.model_json_schema(),
     }
-    reference, glossary = ROOT / "docs/config.md", ROOT / "docs/glossary.md"
+    config, glossary, python = (ROOT / f"docs/{n}.md" for n in ("config", "glossary", "python"))
     terms = ["| term | meaning |", "|---|---|", *(f"| {t.name} | {t.meaning} |" for t in TERMS)]
     rows = ["| key | default | meaning |", "|---|---|---|", *keys(Config, "", {})]
     return {
         ROOT / "workflow/schemas/config.schema.yaml": "# Written by docs/generate.py.\n"
         + yaml.safe_dump(schema, sort_keys=False, allow_unicode=True),
-        reference: completed(reference, "\n".join(rows)),
+        config: completed(config, "\n".join(rows)),
+        python: completed(python, reference()),
         glossary: completed(glossary, "\n".join(terms)),
     }
 

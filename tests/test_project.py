@@ -17,7 +17,7 @@ PAGES = [*READMES, *ROOT.glob("docs/*.md")]
 
 def test_the_schema_and_the_reference_follow_the_settings():
     for path, text in generated().items():
-        assert path.read_text() == text, "run python docs/generate.py"
+        assert path.read_text() == text, "run python -m docs.generate"
         assert "| None" not in text
 
 

@@ -24,6 +24,18 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
+def answering(**config):
+    """A random model whose likeliest token is always a letter, so that the defaults accept it."""
+    model = tiny.make_model(tie_word_embeddings=False, **config)
+    head, letters = (
+        model.lm_head.weight.data,
+        tiny.make_tokenizer().convert_tokens_to_ids([*"ABCD"]),
+    )
+    first = head[letters[:2]] * 100
+    head[letters[:2]], head[letters[2:]] = first, -first
+    return model
+
+
 @pytest.fixture
 def quiz(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -41,7 +53,7 @@ def quiz(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_the_readmes_notebook(quiz, tmp_path):
     [example] = examples("README.md")
-    names = {"model": tiny.make_model(num_hidden_layers=1), "tokenizer": tiny.make_tokenizer()}
+    names = {"model": answering(num_hidden_layers=1), "tokenizer": tiny.make_tokenizer()}
     exec(example, names)
     results, asked = names["results"], names["results"].questions
     assert list(asked["id"]) == list(quiz["id"]) and set(asked["your_fold"]) == {"mine"}
@@ -52,8 +64,8 @@ def test_the_readmes_notebook(quiz, tmp_path):
     assert results.figure("ladder").png.startswith(b"\x89PNG")
 
     out = tmp_path / "out"
-    for place in (place for product in PRODUCTS.values() for place in product.places):
-        assert (out / place).exists()
+    for name, product in PRODUCTS.items():
+        assert all((out / place).exists() == (name != "audit") for place in product.places)
     cases = re.search(r'id="case-data">(.*?)</script>', (out / "errors.html").read_text())[1]
     assert {case["id"] for case in json.loads(cases)} == set(asked.query("label == 1")["id"])
     opened = roleprobe.Results.open(out)
@@ -68,6 +80,7 @@ def test_the_readmes_notebook(quiz, tmp_path):
 @pytest.mark.slow
 def test_the_python_page(quiz, tmp_path, undrawn):
     model = tiny.save_model(tmp_path / "model", num_hidden_layers=2)
+    answering(num_hidden_layers=2).save_pretrained(model)
     code = "\n".join(examples("docs/python.md"))
     code = code.replace("HuggingFaceTB/SmolLM2-1.7B-Instruct", str(model))
     code = re.sub(r"\b12\b", "1", code.replace("[12, 18]", "[1]")).replace("2000", "40")

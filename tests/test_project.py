@@ -12,7 +12,7 @@ from project import ROOT
 from docs.generate import generated
 
 READMES = [ROOT / folder / "README.md" for folder in (".", "config", "results/published")]
-PAGES = [*READMES, *ROOT.glob("docs/*.md")]
+PAGES = [*READMES, ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
 
 
 def test_the_schema_and_the_reference_follow_the_settings():

@@ -28,8 +28,9 @@ MODEL_TYPES = sorted(MODEL_FOR_CAUSAL_LM_MAPPING_NAMES)
 # Not the proof's own, and with prompts that are longer than any that it tries.
 LENGTHS = Lengths(window=32, rescaled_past=80, context=128)
 # Their `hidden_states` start with the first block's output.
-WITHOUT_EMBEDDINGS = ("mamba", "mamba2", "falcon_mamba", "rwkv", "xlstm")
-INDEXER = {"n_heads": 2, "kv_heads": 1, "head_dim": 256, "budget": 64, "compress_ratio": 4}
+WITHOUT_EMBEDDINGS = ("mamba", "falcon_mamba", "rwkv")
+INDEXER = {"indexer_n_heads": 16, "indexer_kv_heads": 1, "indexer_head_dim": 256}
+INDEXER |= {"indexer_budget": 64, "indexer_compress_ratio": 4}
 # What the default configs leave unset.
 NEEDED = {
     **{name: {"head_dim": 128} for name in ("ministral", "hunyuan_v1_dense", "hunyuan_v1_moe")},
@@ -40,7 +41,8 @@ NEEDED = {
     "granitemoehybrid": {"layer_types": ["linear_attention", "full_attention"] * 16},
     "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 16},
     "nemotron": {"num_key_value_heads": 8},
-    "qwen4_exp_text": {f"indexer_{key}": value for key, value in INDEXER.items()},
+    "qwen4_exp": {"text_config": INDEXER},
+    "qwen4_exp_text": INDEXER,
 }
 TOLERANCE, MOST_SECONDS = 2e-4, 60
 

@@ -39,7 +39,7 @@ def saved(model, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model_type", Random(0).sample(MODEL_TYPES, 8))
+@pytest.mark.parametrize("model_type", Random(2).sample(MODEL_TYPES, 8))
 def test_an_architecture_gives_plain_states_or_a_refusal(model_type):
     found = walked(model_type)
     if found.way == "not built":

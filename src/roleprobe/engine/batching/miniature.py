@@ -105,7 +105,9 @@ def _shrunk(config: Any, lengths: Lengths) -> dict[str, Any]:
             "max_.*positions?|n_positions|n_ctx|max_seq_len": lengths.context,
             f"{LAYER_NUMBERS}|{HEAD_SIZES}|theta": value,
             # Few heads would give many keys the score 0, and leave the choice among them to chance.
-            "index.*heads": min(value, 32),
+            "index(er)?_n_heads": min(value, 32),
+            # Linear attention is slow without its kernels.
+            "linear.*heads": min(value, HEADS // 2),
             "mamba_num_heads": keys.get("n_groups") or HEADS,
             # A state-space layer's heads fill a multiple of the width, unless it has its own.
             "mamba_.*heads" if heads else "heads$": (
@@ -135,6 +137,8 @@ def _cut(keys: dict[str, Any], config: Any, depth: int) -> dict[str, Any]:
     def cut(key: str, value: Any) -> Any:
         if isinstance(value, list) and len(value) == config.num_hidden_layers:
             return value[:depth]
+        if isinstance(value, list) and key.endswith("_layers"):
+            return [layer for layer in value if layer < depth]
         if key == SHARED_LAYERS and value:
             return depth // 2
         if key == "per_layer_config" and value:

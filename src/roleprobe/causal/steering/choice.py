@@ -66,7 +66,8 @@ def checked_way(
 
 def steering(small: HookedModel, way: str) -> float:
     """At every layer, since a block that is skipped may hold something for a later one."""
-    reads = [read for group in made_up_reads()[1:3] for read in group[::2]]
+    # Endings of every length: only the last token counts, and a recurrent layer soon forgets.
+    reads = [read for group in made_up_reads()[1:3] for read in group]
     trials = [
         Trial(read.tokens, len(read.tokens) - read.span, read.scored, ())
         for read in reads

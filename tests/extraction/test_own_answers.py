@@ -186,3 +186,15 @@ def test_a_notebook_gets_progress_and_the_reports_warnings(capsys, caplog):
     assert "4/4" in capsys.readouterr().err
     assert "picks one letter for 100%" in caplog.text
     assert np.all(found.rows("generator")["answer"].to_numpy() == "B")
+
+
+def test_progress_counts_the_questions_that_wait_behind_a_reply(tmp_path):
+    first, *others = tiny.items(5)
+    logged = [replace(item, question=replace(item.question, response="A")) for item in others]
+    folder, ended = scripted.save(tmp_path / "model", WORDY), []
+    prompts = {"generator": {"forced_choice": False}}
+    runner = tiny.session(folder, tmp_path, [first, *logged], prompts=prompts)
+    write, ended_before_it = runner.request_runner.write, []
+    runner.request_runner.write = lambda asked: (ended_before_it.append(len(ended)), write(asked))
+    assert len(list(runner.rows(lambda: ended.append(1)))) == len(ended) == 5
+    assert ended_before_it == [4]

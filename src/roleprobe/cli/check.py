@@ -12,7 +12,7 @@ from roleprobe.cli.login_node import MOST_POLITE_GB, is_login_node, on_a_node
 from roleprobe.errors import UserError
 from roleprobe.extraction.behaviour import behaviour_warnings, measures
 from roleprobe.extraction.prefills import Choice, choose_prefills
-from roleprobe.extraction.progress import with_progress
+from roleprobe.extraction.progress import progress
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.serving import write_replies
 from roleprobe.files.hashing import draw
@@ -77,9 +77,10 @@ def _check_study(
     runner.use_prefills(choice.prefills)
     started, run_before = time.monotonic(), runner.request_runner.questions_run
     records: dict[str, list[dict]] = {role: [] for role in study.role_set.names}
-    for rows in with_progress(runner.rows(), len(tried), study.title):
-        for role, own in rows.items():
-            records[role] += [row.columns for row in own]
+    with progress(len(tried), study.title) as ended:
+        for rows in runner.rows(ended):
+            for role, own in rows.items():
+                records[role] += [row.columns for row in own]
     finished = time.monotonic()
 
     shown: dict[str, str] = {}

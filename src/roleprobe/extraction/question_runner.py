@@ -1,7 +1,7 @@
 """Runs a set of roles over questions, on one model."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 
 from roleprobe.activations.record import witness_entry
 from roleprobe.engine.request_runner import RequestRunner
-from roleprobe.engine.requests import AFTER_FINAL_NORM, Read
+from roleprobe.engine.requests import AFTER_FINAL_NORM, Read, Task
 from roleprobe.engine.scheduler import run_tasks
 from roleprobe.engine.settings import Extraction
 from roleprobe.engine.writing.served import ServedReplies
@@ -113,13 +113,19 @@ class QuestionRunner:
             "witness": witness and witness_entry(*witness, self._layers),
         }
 
-    def rows(self) -> Iterator[dict[str, list[Row]]]:
-        """Each question's rows by role, in the order of the questions."""
-        tasks = (
-            question_task(self.responder, self._roles[item.examples], item, self._grader)
-            for item in self.items
-        )
-        return run_tasks(tasks, self.request_runner)
+    def rows(self, ended: Callable[[], object] = lambda: None) -> Iterator[dict[str, list[Row]]]:
+        """Each question's rows by role, in the order of the questions.
+
+        `ended` is called as each ends: hundreds may wait behind one that has a reply to write.
+        """
+
+        def task(item: Item) -> Task[dict[str, list[Row]]]:
+            roles = self._roles[item.examples]
+            rows = yield from question_task(self.responder, roles, item, self._grader)
+            ended()
+            return rows
+
+        return run_tasks(map(task, self.items), self.request_runner)
 
     @property
     def _generator(self) -> Role:

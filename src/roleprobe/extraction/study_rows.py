@@ -6,7 +6,7 @@ from typing import Any
 
 from roleprobe.errors import UserError
 from roleprobe.extraction.prefills import QUESTIONS, choose_prefills
-from roleprobe.extraction.progress import with_progress
+from roleprobe.extraction.progress import progress
 from roleprobe.extraction.question_runner import QuestionRunner
 from roleprobe.extraction.replies import Row
 from roleprobe.questions.store import Item
@@ -19,15 +19,15 @@ def study_rows(
 ) -> Iterator[dict[str, list[Row]]]:
     """`study` holds all questions, of which the runner may have a part."""
     runner.use_prefills(choose_prefills(runner, study, kept_prefills).prefills)
-    found = with_progress(runner.rows(), len(runner.items), runner.loader.files.checkpoint.id)
     enough = min(QUESTIONS, len(study))
     first: list[dict[str, Any]] = []
-    for item, rows in zip(runner.items, found, strict=True):
-        if len(first) < enough and item.question.choices and item.question.response is None:
-            first.append(rows["generator"][0].columns)
-            if len(first) == enough:
-                _require_answers(first)
-        yield rows
+    with progress(len(runner.items), runner.loader.files.checkpoint.id) as ended:
+        for item, rows in zip(runner.items, runner.rows(ended), strict=True):
+            if len(first) < enough and item.question.choices and item.question.response is None:
+                first.append(rows["generator"][0].columns)
+                if len(first) == enough:
+                    _require_answers(first)
+            yield rows
 
 
 def _require_answers(rows: Sequence[dict]) -> None:

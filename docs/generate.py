@@ -1,4 +1,4 @@
-"""Writes the config's schema, the reference pages and the glossary from the package."""
+"""Writes the config's schema and the reference pages from the package."""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from typing import get_origin
 import yaml
 
 from docs.reference import reference
-from roleprobe.report.glossary import TERMS
 from roleprobe.settings import Settings
 from roleprobe.workflow.config import Config, section_of
 
@@ -17,7 +16,11 @@ MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
 
 
 def keys(section: type[Settings], prefix: str, listed: dict[type, str]) -> Iterator[str]:
-    for name, field in section.model_fields.items():
+    fields, parent = section.model_fields, section.__mro__[1]
+    if parent in listed:
+        yield f"| `{prefix[:-1]}` | | The keys of `{listed[parent]}`, and these. |"
+        fields = {name: field for name, field in fields.items() if name in section.__annotations__}
+    for name, field in fields.items():
         inner = section_of(field.annotation)
         key = prefix + name + "[]" * (inner is not None and get_origin(field.annotation) is tuple)
         if inner in listed:
@@ -44,15 +47,13 @@ def generated() -> dict[Path, str]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **Config.model_json_schema(),
     }
-    config, glossary, python = (ROOT / f"docs/{n}.md" for n in ("config", "glossary", "python"))
-    terms = ["| term | meaning |", "|---|---|", *(f"| {t.name} | {t.meaning} |" for t in TERMS)]
+    config, python = ROOT / "docs/config.md", ROOT / "docs/python.md"
     rows = ["| key | default | meaning |", "|---|---|---|", *keys(Config, "", {})]
     return {
         ROOT / "workflow/schemas/config.schema.yaml": "# Written by docs/generate.py.\n"
         + yaml.safe_dump(schema, sort_keys=False, allow_unicode=True),
         config: completed(config, "\n".join(rows)),
         python: completed(python, reference()),
-        glossary: completed(glossary, "\n".join(terms)),
     }
 
 

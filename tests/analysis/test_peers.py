@@ -243,9 +243,9 @@ def test_a_saved_comparison_keeps_its_names_and_outlives_the_study_beside_it(tmp
 
 def test_the_example_in_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.S)
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/probes.md").read_text(), re.S)[-1]
     folders = re.findall(r'open\("(.*?)"', code)
     for folder, model in zip(folders, sample("private signal", 3, 60), strict=True):
         altered(model, layers=model.layers[:1]).save(folder)
-    exec(code)
+    exec(f"import roleprobe\n{code}")
     assert read_table(tmp_path / "comparison/peers.csv")["gain"].notna().any()

@@ -1,4 +1,4 @@
-"""The terms of a report. The report lists them, and `docs/generate.py` writes them to the docs."""
+"""The terms of a report, which links each to its definition."""
 
 import re
 from typing import NamedTuple

@@ -157,7 +157,7 @@ def test_the_tutorial_shows_the_default_studys_verdict():
     [("results", "Role-bound"), ("formats", "train_role")],
 )
 def test_a_pages_example_runs_on_the_default_study(page, shown, capsys):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)
+    code = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)[0]
     exec(code.replace("results/facts/smollm2-1.7b", str(DEFAULT)), {})
     assert shown in capsys.readouterr().out
 

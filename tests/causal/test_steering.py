@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 import tiny
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
 from roleprobe.causal.steering import tree
-from roleprobe.causal.steering.choice import WAYS
+from roleprobe.causal.steering.choice import WAYS, steering
 from roleprobe.causal.steering.hooks import steer
 from roleprobe.causal.steering.runner import SteeringRunner
 from roleprobe.causal.steering.trials import Push, Trial
+from roleprobe.engine.batching.proof import Proof
 from roleprobe.engine.hooked_model import HookedModel, blocks_of
 from roleprobe.engine.opening import opened
 from roleprobe.engine.requests import AFTER_FINAL_NORM
@@ -94,6 +96,14 @@ def test_every_architecture_keeps_its_way(name):
     runner, found = steered(model, [1, 3])
     assert runner.way_name == tiny.FASTEST_WAY[name]
     assert_plain(model, found[-12::2] + found[:3])
+
+
+def test_a_cache_that_is_wrong_only_for_short_endings_is_not_used():
+    config = transformers.MambaConfig(hidden_size=32, num_hidden_layers=2, vocab_size=100)
+    with torch.inference_mode():
+        proof = Proof(HookedModel(transformers.MambaForCausalLM(config), [1]))
+        assert "is wrong by" in proof.fault(steering, "prefix_cache").reason
+        assert proof.fault(steering, "padded") is None
 
 
 HOOKED = HookedModel(tiny.make_model("gpt2"), [2])

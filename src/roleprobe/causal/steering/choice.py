@@ -16,6 +16,8 @@ from roleprobe.engine.hooked_model import HookedModel
 from roleprobe.models.shape import shareable_length
 
 WAYS = {"tree": Tree, "prefix_cache": PrefixCache, "padded": Padded, "alone": Alone}
+# A recurrent miniature can magnify rounding to 2e-4. A wrong cache errs by a hundred times that.
+MOST_ROUNDING = 1e-3
 COSTS = {
     "prefix_cache": "Each push gets a copy of the prefix's cache. ",
     "padded": "Each push runs its whole prompt. ",
@@ -73,4 +75,5 @@ def steering(small: HookedModel, way: str) -> float:
         for read in reads
         if len(read.tokens) <= shareable_length(small.config)
     ]
-    return SteeredAgreement(small, range(1, len(small.blocks) + 1), trials).error(way)
+    error = SteeredAgreement(small, range(1, len(small.blocks) + 1), trials).error(way)
+    return 0.0 if error <= MOST_ROUNDING else error

@@ -6,6 +6,7 @@ models:
   - name: olmo-2-1b
     id: allenai/OLMo-2-0425-1B-Instruct
     revision: 48d788eca847d4d7548f375ad03d3c9312f6139e
+    dtype: bfloat16
 datasets:
   - {name: facts, source: facts, questions: 300}
 causal: {questions: 40} # set by running time

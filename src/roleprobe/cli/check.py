@@ -143,7 +143,7 @@ def _example(role: str, row: dict, loader: Loader, shown: dict[str, str]) -> Ite
         yield f"The same prompt as {first}."
     else:
         yield from (f"| {line}" for line in text.split("\n"))
-    tokens, decode = row["token_ids"] + row["answer_token_ids"], loader.tokenizer.decode
+    tokens, decode = row["token_ids"] + row["answer_token_ids"], loader.decode
     if row["read_at"] is None:
         yield f"Last token before the answer: {decode(row['token_ids'][-1:])!r}"
     else:

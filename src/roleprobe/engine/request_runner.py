@@ -67,7 +67,7 @@ class RequestRunner:
 
     @cached_property
     def local_writer(self) -> LocalWriter:
-        way, decode = self.way, self._loader.tokenizer.decode
+        way, decode = self.way, self._loader.decode
         shareable = self._shareable if writes_together(self._proof, str(self.way_name)) else 0
         return LocalWriter(way, decode, self._rows, self._tokens, shareable)
 

@@ -36,7 +36,7 @@ def write_replies(
     """Gives their sittings. With `can_read`, another model is refused right after its trial."""
     replies, chat = runner.use_server(server.model), runner.responder.chat
     size = runner.loader.config.get_text_config().vocab_size
-    vocabulary = Vocabulary(chat.continuation, runner.loader.tokenizer.decode, size)
+    vocabulary = Vocabulary(chat.continuation, chat.decode, size)
     tasks = list(_tasks(runner, study))
     judge = partial(_judged, runner, replies) if can_read else None
     with closing(write_missing(tasks, replies, server, vocabulary, judge)) as ended:

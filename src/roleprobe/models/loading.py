@@ -68,6 +68,9 @@ class Loader:
             tokenizer.chat_template = json.loads(processor_template.read_bytes())["chat_template"]
         return tokenizer
 
+    def decode(self, tokens: list[int]) -> str:
+        return self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
+
     @property
     def dtype(self) -> str:
         if self._checkpoint.dtype != "auto":

@@ -67,7 +67,9 @@ class Watcher:
         self, recording: Recording, row: int, padded: Tokens, seen: list[int], written: Tokens
     ) -> Answered:
         model, asked = self.model, tuple(compress(padded, seen))
-        text = model.chat.tokenizer.decode(list(asked), skip_special_tokens=True)
+        text = model.chat.tokenizer.decode(
+            list(asked), skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
         letters = letters_in(text, self.options) if self.options else ""
         reply = of_tokens(model.chat, model.role, padded, written, letters)
         readings = [recording.reading(row, read) for read in model.reader.reads(reply)]

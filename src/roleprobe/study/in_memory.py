@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from roleprobe.activations.dataset import Activations
+from roleprobe.activations.reading import REQUIRED_ROLES
 from roleprobe.figures.study import draw_figures
 from roleprobe.files.csv_files import Tables
 from roleprobe.files.rendered import Files
@@ -79,6 +80,7 @@ class Analysis:
         self.probes, self.states = probes or {}, _shared_states(activations)
         self.answers = {role: activations.answers(role) for role in activations.roles}
         self.ladder = ladder_roles(self.answers, self.record["left_out"] if self.record else ())
+        self._bases_of_controls: dict[int, Bases] = {}
 
     @_product
     def splits(self) -> Splits:
@@ -86,16 +88,16 @@ class Analysis:
         return split(rows, self.probing.folding)
 
     @_product
-    def bases(self) -> dict[int, Bases]:
-        return self._by_layer(partial(fit_bases, self.splits, self.states, self.probing))
-
-    @_product
     def fits(self) -> dict[int, list[FoldFits]]:
-        folds, fits = range(self.probing.all_folds), {}
-        log.info("Fitting the probes of %d layers in %d folds.", len(self.bases), len(folds))
-        for layer, bases in self.bases.items():
+        layers, folds, fits = self.activations.layers, range(self.probing.all_folds), {}
+        log.info("Fitting the probes of %d layers in %d folds.", len(layers), len(folds))
+        for layer in layers:
+            fit = partial(fit_bases, states=self.states, probing=self.probing, layer=layer)
+            found = self._each(fit, [[{role: rows}] for role, rows in self.splits[0].items()])
+            bases = {role: basis for own in found for role, basis in own.items()}
             given = (self.splits, self.states, bases, self.ladder, self.probing, layer)
             fits[layer] = self._each(partial(fit_fold, *given), folds)
+            self._bases_of_controls[layer] = {role: bases[role] for role in REQUIRED_ROLES}
         return fits
 
     @_product
@@ -114,7 +116,7 @@ class Analysis:
 
     @_product
     def control_fits(self) -> list[FoldFits]:
-        fitted = (self.bases, self.fits, self.rival_fits)
+        fitted = (self._bases_of_controls, self.fits, self.rival_fits)
         return fit_controls(self.splits, self.states, *fitted, self.probing)
 
     @_product
@@ -191,7 +193,7 @@ class Analysis:
         layers = self.activations.layers
         return dict(zip(layers, self._each(make, layers), strict=True))
 
-    def _each(self, make: Callable[[int], T], places: Iterable[int]) -> list[T]:
+    def _each(self, make: Callable[[Any], T], places: Iterable[Any]) -> list[T]:
         if self.cores == 1:
             return [*map(make, places)]
         with ThreadPoolExecutor(self.cores) as pool:

@@ -133,9 +133,11 @@ def assert_the_sides_follow_from_scores(folder):
     doubt = pd.read_parquet(folder / "controls/scores.parquet").query(
         "control == 'top_probability'"
     )
-    errors = doubt.query("label == 1").drop_duplicates("question_id")
+    # A repeated question counts as often as it is asked, in one draw of the folds.
+    first_fold = doubt.groupby("question_id")["fold"].transform("min")
+    errors = doubt[doubt["fold"] == first_fold].query("label == 1")
     confidence = -errors.set_index("question_id")["score"]
-    thirds = (confidence.rank(method="min") - 1) * 3 // len(confidence)
+    thirds = ((confidence.rank(method="min") - 1) * 3 // len(confidence)).groupby(level=0).first()
 
     def counted(row, layer):
         planted = series.get_group((row.train_role, row.test_role, layer))
@@ -147,7 +149,8 @@ def assert_the_sides_follow_from_scores(folder):
         for third, name in enumerate(("unsure", "middle", "sure")):
             if row.measure == f"sides_with_model_{name}":
                 errors = errors[errors["question_id"].map(thirds) == third]
-        both = errors.merge(planted.query("label == 0"), on=["question_id", "fold"])
+        golds = planted.query("label == 0").drop_duplicates(["question_id", "fold"])
+        both = errors.merge(golds, on=["question_id", "fold"])
         own, gold = both["score_x"], both["score_y"]
         return (own < gold).mean() + (own == gold).mean() / 2
 

@@ -1,29 +1,11 @@
 # What spans the studies of a run.
 
 import json
-from dataclasses import replace
 
 CROSSINGS = PLAN.crossings()
 COMPARISON_TABLES = ["headlines", "layer_sweeps", "verdicts", "dataset_transfer", "peers"]
 COMPARISON_FIGURES = {"studies": "three answers", "comparison": "by depth"}
 ENTRIES = lambda wildcards: [json.dumps(study.entry) for study in PLAN.studies.values()]
-
-
-def pair_of(wildcards):
-    """The job's study, then the same study of the other model."""
-    study = PLAN.studies[wildcards.study]
-    return [study, PLAN.studies[replace(study, model=PLAN.models[wildcards.model]).path]]
-
-
-def of_pair(*patterns):
-    return lambda wildcards: [
-        path for own in pair_of(wildcards) for path in files_of(own, patterns)
-    ]
-
-
-def pair_names(wildcards):
-    study = PLAN.studies[wildcards.study]
-    return [study.dataset.settings.name, study.variant, study.model.settings.name, wildcards.model]
 
 
 rule probe_across_datasets:

@@ -1,5 +1,7 @@
 # The lists of files that rules take and give.
 
+from dataclasses import replace
+
 from roleprobe.prompts.ladder_names import OWN_ANSWER
 from roleprobe.workflow.claims import claim_results, withdraw
 from roleprobe.workflow.locks import hold_folder
@@ -77,6 +79,31 @@ def of_both(patterns):
         ]
 
     return files
+
+
+def pair_of(wildcards):
+    """The job's study, then the same study of the other model."""
+    study = PLAN.studies[wildcards.study]
+    return [study, PLAN.studies[replace(study, model=PLAN.models[wildcards.model]).path]]
+
+
+def of_pair(*patterns):
+    return lambda wildcards: [
+        path for own in pair_of(wildcards) for path in files_of(own, patterns)
+    ]
+
+
+def pair_names(wildcards):
+    study = PLAN.studies[wildcards.study]
+    return [study.dataset.settings.name, study.variant, study.model.settings.name, wildcards.model]
+
+
+def server_of(wildcards):
+    return exporter(wildcards).model.settings.server
+
+
+def served_replies(wildcards):
+    return rules.write_replies.output[0].format(**wildcards) if server_of(wildcards) else []
 
 
 def causal_files(study):

@@ -3,14 +3,6 @@
 from roleprobe.workflow.code import extraction_code_hash
 
 
-def server_of(wildcards):
-    return exporter(wildcards).model.settings.server
-
-
-def served_replies(wildcards):
-    return rules.write_replies.output[0].format(**wildcards) if server_of(wildcards) else []
-
-
 rule write_replies:
     input:
         opened=PASS_FILES,

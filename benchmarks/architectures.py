@@ -61,7 +61,7 @@ class Letters:
 
     chat_template = None
 
-    def decode(self, tokens):
+    def decode(self, tokens, **_):
         return "a" * len(tokens)
 
 

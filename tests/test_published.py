@@ -81,6 +81,9 @@ def config_of(name):
 @each_study
 def test_it_is_the_whole_study_that_its_config_describes(folder):
     config, results = config_of(CONFIGS[folder]), roleprobe.Results.open(folder)
+    assert results.tables["diagnostics"].set_index("measure").loc["questions", "value"] == (
+        config.datasets[0].questions
+    )
     [ran] = results.provenance["config"]["datasets"]
     assert ran["questions"] == config.datasets[0].questions
     assert results.scores["question_id"].nunique() > 0.94 * ran["questions"]
